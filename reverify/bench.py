@@ -15,7 +15,7 @@ from reverify.sandbox.channel import GarbledError, Message
 from reverify.sandbox.launcher import START_TIMEOUT_S, Ending, Launcher, Worker
 from schemas import Label, Reason
 
-_MOST_SPARES = 4  # a judge and a runner for each of the next two jobs
+_MOST_SPARES = 4  # a job takes a runner, and on a new problem a judge and perhaps a twin too
 
 
 class Bench:
@@ -29,6 +29,7 @@ class Bench:
         self._settings = settings
         self._jobs_ahead = jobs_ahead
         self._judge: Worker | None = None
+        self._twin: Worker | None = None
         self._runners: list[Worker] = []
         self._spares: deque[Worker] = deque()
         self._ready: set[Worker] = set()
@@ -40,7 +41,7 @@ class Bench:
 
     def warm_up(self, jobs: int) -> None:
         """Opening a device takes about a second, so it is done ahead, though never during a timing."""
-        while len(self._spares) < min(2 * jobs, _MOST_SPARES):
+        while len(self._spares) < min(3 * jobs, _MOST_SPARES):
             self._spares.append(self._launcher.start("stand_by", {"CUDA_VISIBLE_DEVICES": self.device.uuid}))
 
     def run(self, job: Job, builds: Builds, seed: int) -> dict[str, Any]:
@@ -65,7 +66,7 @@ class Bench:
     def _judged(self, job: Job, builds: Builds, seed: int) -> dict[str, Any]:
         request = {
             **job.model_dump(),
-            **self._settings.model_dump(include={"timeout_s", "compile_baseline", "energy"}),
+            **self._settings.model_dump(include={"timeout_s", "tolerance", "compile_baseline", "energy"}),
             "seed": seed,
             "triton": builds.triton and str(builds.triton),
         }
@@ -118,7 +119,7 @@ class Bench:
 
     def _count_strangers(self) -> None:
         """By their number, since the driver's process ids are not ours inside a container."""
-        ours = 1 + len(self._spares) + sum(not runner.has_ended for runner in self._runners)
+        ours = 1 + bool(self._twin) + len(self._spares) + sum(not r.has_ended for r in self._runners)
         if self.device.is_gpu and (seen := process_count(self.device.uuid) or 0) >= ours:
             self._other_processes = max(self._other_processes or 0, seen - ours)
 
@@ -168,6 +169,9 @@ class Bench:
             self._await_departures()
             self._runners.append(runner := self._take("runner"))
             judge.channel.send({}, [runner.channel.socket.fileno(), runner.control])
+        elif message.get("want") == "twin":
+            self._twin = twin = self._take("runner")
+            judge.channel.send({}, [twin.channel.socket.fileno(), twin.control])
         elif message.get("want") == "quiet":
             self._await_departures(keep_runner=not message.get("alone"))
             for spare in self._spares:
@@ -200,7 +204,7 @@ class Bench:
         self._leaving.clear()
 
     def _retire_judge(self) -> None:
-        if self._judge:
-            self._judge.dismiss()
-            self._leaving.append(self._judge)
-            self._judge = None
+        for worker in filter(None, (self._judge, self._twin)):
+            worker.dismiss()
+            self._leaving.append(worker)
+        self._judge = self._twin = None

@@ -8,6 +8,7 @@ from typing import NamedTuple
 # Two processes that run the same code differ a little, in ways that more samples do not average out.
 _SYSTEMATIC_SHARE = 0.005
 _SYSTEMATIC_US = 0.3
+_SYSTEMATIC_SPREAD = 0.5  # where the host sets the pace, calls scatter, and so do processes
 _T_975 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
 
@@ -23,20 +24,26 @@ def speedup(kernel_us: Sequence[float], reference_us: Sequence[float]) -> Speedu
     """The ratio of the medians, with a 95% interval from the paired ratios. Needs two pairs or more."""
     kernel, reference = statistics.median(kernel_us), statistics.median(reference_us)
     ratios = sorted(math.log(r / k) for k, r in zip(kernel_us, reference_us, strict=True))
-    noise = _half_width(ratios)
-    width = math.hypot(noise, _SYSTEMATIC_SHARE, _SYSTEMATIC_US / kernel, _SYSTEMATIC_US / reference)
+    noise, spread = _half_width_and_spread(ratios)
+    width = math.hypot(
+        noise,
+        _SYSTEMATIC_SHARE,
+        _SYSTEMATIC_SPREAD * spread,
+        _SYSTEMATIC_US / kernel,
+        _SYSTEMATIC_US / reference,
+    )
     value = reference / kernel
     return Speedup(value, value * math.exp(-width), value * math.exp(width), noise)
 
 
-def _half_width(ordered: list[float]) -> float:
+def _half_width_and_spread(ordered: list[float]) -> tuple[float, float]:
     """Yuen's interval for a 20% trimmed mean, which a few stalled calls do not widen."""
     count = len(ordered)
     cut = count // 5
     kept = count - 2 * cut
     winsorised = [min(max(value, ordered[cut]), ordered[-1 - cut]) for value in ordered]
-    error = math.sqrt(statistics.variance(winsorised) * (count - 1) / (kept * (kept - 1)))
-    return error * t_975(kept - 1)
+    spread = statistics.stdev(winsorised)
+    return spread * math.sqrt((count - 1) / (kept * (kept - 1))) * t_975(kept - 1), spread
 
 
 def t_975(degrees_of_freedom: int) -> float:

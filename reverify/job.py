@@ -36,6 +36,8 @@ class Settings(Record):
 
     timeout_s: Annotated[float, Field(gt=0)] = 60
     """The longest that a kernel may take to load, or to answer one call."""
+    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The `atol` and `rtol` that the task gave. By default 1e-4, or 1e-2 in half precision."""
     build_timeout_s: Annotated[float, Field(gt=0)] = 900
     """The longest that one compilation may take."""
     memory_limit_bytes: Annotated[int, Field(gt=0)] | None = None
@@ -60,5 +62,6 @@ class Settings(Record):
         return content_id(
             PROTOCOL_VERSION,
             float(self.timeout_s),
+            *filter(None, [self.tolerance]),
             *sorted(name for name in _DECISIVE if getattr(self, name)),
         )

@@ -52,6 +52,8 @@ class Verification(Record):
     """The float type that the run asked for; NULL for the reference's own."""
     precision: Precision | None = None
     """The float type that the inputs had."""
+    tolerance: float | None = None
+    """The task's `atol` and `rtol`, by which the outputs were judged."""
 
     verdict: Verdict
     """The outcome. `inconclusive` is never the kernel's fault."""

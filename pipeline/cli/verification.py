@@ -36,6 +36,15 @@ Timeout = Annotated[
         metavar="SECONDS", min=0.1, help="The longest that a kernel may take to load or to answer a call."
     ),
 ]
+Tolerance = Annotated[
+    float | None,
+    Option(
+        metavar="T",
+        min=1e-12,
+        max=0.5,
+        help="The atol and rtol that the task gave. By default 1e-4, or 1e-2 in half precision.",
+    ),
+]
 StockBuild = Annotated[bool, Option("--stock-build", help="Always compile with torch's own headers.")]
 Contained = Annotated[
     bool, Option("--require-containment", help="Refuse to run unless every wall can be put up.")
@@ -66,6 +75,7 @@ def reverify(
     where: Where = None,
     limit: Annotated[int | None, Option(metavar="N", min=0, help="Verify at most this many.")] = None,
     timeout: Timeout = 60,
+    tolerance: Tolerance = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what is pending, and run nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Verify again what already has a verdict.")] = False,
     stock_build: StockBuild = False,
@@ -96,6 +106,7 @@ def reverify(
         "force": force,
         "settings": Settings(
             timeout_s=timeout,
+            tolerance=tolerance,
             stock_build=stock_build,
             require_containment=require_containment,
             compile_baseline=compile_baseline,
@@ -129,6 +140,7 @@ def verify(
         Literal["fp32", "fp16", "bf16"] | None, Option(help="The float type; by default the reference's own.")
     ] = None,
     timeout: Timeout = 60,
+    tolerance: Tolerance = None,
     stock_build: StockBuild = False,
     require_containment: Contained = False,
     compile_baseline: Compiled = False,
@@ -146,6 +158,7 @@ def verify(
     sources = [_source(file) for file in (reference, kernel)]
     settings = Settings(
         timeout_s=timeout,
+        tolerance=tolerance,
         stock_build=stock_build,
         require_containment=require_containment,
         compile_baseline=compile_baseline,

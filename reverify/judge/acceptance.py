@@ -25,11 +25,16 @@ class Standard(NamedTuple):
     """The original harness's `atol` and `rtol`."""
     gross: float
     """The relative error that no narrower float type explains."""
+    narrow: bool
+    """Whether the problem itself is in half precision."""
+    hair: float
+    """Values this close, for their size, are tied."""
 
     @classmethod
-    def for_types(cls, values: list[Tensor]) -> Self:
+    def for_types(cls, values: list[Tensor], tolerance: float | None = None) -> Self:
         narrow = any(value.is_floating_point() and value.element_size() < 4 for value in values)
-        return cls(1e-2, 3e-2) if narrow else cls(1e-4, 1e-2)
+        usual, gross = (1e-2, 3e-2) if narrow else (1e-4, 1e-2)
+        return cls(tolerance or usual, gross, narrow, usual / 10)
 
     def accepts(self, errors: Errors, dtype: torch.dtype, *, lenient: bool = False) -> bool:
         """`lenient` is for inputs that the task never gave: it forgives lost precision, not a wrong answer."""

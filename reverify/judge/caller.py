@@ -1,8 +1,12 @@
 """The judge's line to the process that started it."""
 
 from time import monotonic
+from typing import Literal
 
 from reverify.sandbox.channel import Channel, Message
+
+Role = Literal["runner", "twin"]
+"""A runner holds the kernel, and lasts until the next one. A twin holds the reference, as long as the judge."""
 
 _HEARTBEAT_S = 1.0
 
@@ -24,9 +28,9 @@ class Caller:
     def begin(self, phase: str) -> None:
         self.tell({"phase": phase})
 
-    def new_runner(self) -> tuple[Channel, int]:
-        """Ends the last runner. Returns the line to a fresh one, and its keeper's control pipe."""
-        self.channel.ask({"want": "runner"})
+    def new_runner(self, role: Role) -> tuple[Channel, int]:
+        """The line to a fresh process, and its keeper's control pipe."""
+        self.channel.ask({"want": role})
         line, control = self.channel.descriptors
         return Channel(line), control
 

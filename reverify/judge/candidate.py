@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 from torch import Tensor
 
 from reverify.errors import NotVerifiedError
-from reverify.judge.caller import Caller
+from reverify.judge.caller import Caller, Role
 from reverify.sandbox.channel import GarbledError, Message
 from reverify.sandbox.keeper import END, FREEZE, THAW
 from reverify.worker.arena import MOST_ALIGNMENT, Arena, arrives_unchanged, bytes_needed, outline
@@ -54,13 +54,13 @@ class _Failure(Record):
 class Candidate:
     """One kernel in one fresh process."""
 
-    def __init__(self, caller: Caller, device: Device, timeout_s: float) -> None:
+    def __init__(self, caller: Caller, device: Device, timeout_s: float, role: Role = "runner") -> None:
         self._caller = caller
         self._device = device
         self._timeout_s = timeout_s
         self._arenas: dict[str, Arena] = {}
         self._arena_device = device.torch
-        self._line, self._control = caller.new_runner()
+        self._line, self._control = caller.new_runner(role)
         self._calls = self._start = 0
         self._frozen = False
         self._inputs: Any = None
@@ -112,6 +112,15 @@ class Candidate:
         self.wall_us = (perf_counter() - began) * 1e6
         return _parsed(Reply, reply)
 
+    def warm_up(self, inputs: list[Any], seed: int, calls: int) -> None:
+        """Unchecked. All but the first of the calls run back to back."""
+        self.call(inputs, seed, room=0)
+        if calls > 1:
+            self._order("burst", layout=self._inputs, calls=calls - 1)
+
+    def allow_tf32(self, allowed: bool) -> None:
+        self._order("allow_tf32", allowed=allowed)
+
     def repeat(self, seconds: float) -> float:
         """Call it on the last inputs for so long, unchecked. Returns the seconds that each call took."""
         began = perf_counter()
@@ -119,7 +128,7 @@ class Candidate:
         return (perf_counter() - began) / calls
 
     def freeze(self) -> None:
-        """Until the next order, so that nothing of the kernel's runs while the reference is timed."""
+        """Until the next order, so that nothing of it runs while the other side is timed."""
         self._signal(FREEZE)
         self._frozen = True
 
@@ -202,7 +211,7 @@ class Candidate:
         if "reason" in reply:
             failure = _parsed(_Failure, reply)
             raise NotVerifiedError(failure.reason, failure.detail[:2000])
-        if reply and order in ("attach", "load", "copy_weights", "prepare"):
+        if reply and order in ("attach", "load", "copy_weights", "prepare", "burst"):
             raise _forged()
         return reply
 

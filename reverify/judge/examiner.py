@@ -16,6 +16,7 @@ from schemas import Reason
 
 _MOST_TIED_ELEMENTS = 2**27
 _NUDGES = 8
+_OLDER_TOLERANCE = 1e-2  # what earlier versions of KernelBench allowed in fp32
 
 
 class Examiner:
@@ -59,9 +60,8 @@ class Examiner:
                 if lenient and error.references_own and self.standard.oracle_disagrees(error.references_own):
                     continue
                 if not (tied := self._only_ties_differ(got, index, trial)):
-                    raise NotVerifiedError(
-                        Reason.WRONG_VALUES, _mismatch(error, got, index, len(errors)), **columns
-                    )
+                    detail = _mismatch(error, got, index, len(errors), self.standard.tolerance)
+                    raise NotVerifiedError(Reason.WRONG_VALUES, detail, **columns)
         if not self._usual and not tied and not lenient:
             self._usual = errors
         return columns
@@ -128,7 +128,7 @@ class Examiner:
         unstable = torch.zeros_like(unexplained)
         for attempt in range(_NUDGES if disputed else 0):
             for sign in (1, -1):  # of two tied values, each wins once
-                nudged = self._reference.nudged(trial, _Nudge(attempt, sign * self.standard.tolerance / 10))
+                nudged = self._reference.nudged(trial, _Nudge(attempt, sign * self.standard.hair))
                 if shapes_of(nudged) != shapes_of(trial.expected):
                     return False
                 unexplained &= beyond(got, tensors(nudged)[index], tolerance)
@@ -161,10 +161,16 @@ def _check_kind(got: Any, want: Any) -> None:
         raise NotVerifiedError(Reason.WRONG_SHAPE, f"It returned {kind}, not {type(want).__name__}.")
 
 
-def _mismatch(errors: Errors, got: Tensor, index: int, outputs: int) -> str:
+def _mismatch(errors: Errors, got: Tensor, index: int, outputs: int, tolerance: float) -> str:
     gap = errors.to_oracle or errors.to_reference
     which = f"Output {index}" if outputs > 1 else "The output"
     if math.isfinite(gap.max_abs):
-        return f"{which} is off by up to {gap.max_abs:.3g}, with a relative error of {gap.relative:.3g}."
+        near = (
+            tolerance < errors.to_reference.harness <= _OLDER_TOLERANCE and gap.relative <= _OLDER_TOLERANCE
+        )
+        hint = f" If the task allowed {_OLDER_TOLERANCE}, say so with --tolerance." * near
+        return (
+            f"{which} is off by up to {gap.max_abs:.3g}, with a relative error of {gap.relative:.3g}.{hint}"
+        )
     share = float((~sample(got, 0).isfinite()).float().mean())
     return f"{which} is NaN, infinite or unwritten in {share:.2%} of its elements, unlike the reference."

@@ -79,8 +79,9 @@ class Match:
         self.examiner.check_form(self.candidate.outline(reply), trial)
         return reply, self.candidate.outputs(reply)
 
-    def warm_up(self, trial: Trial) -> None:
-        self.candidate.call(self._as_given(trial.inputs), trial.call_seed, room=0)
+    def warm_up(self, trial: Trial, calls: int = 1) -> None:
+        repeatable = self.reference.repeatable and Label.MUTATES_INPUTS not in self.labels
+        self.candidate.warm_up(self._as_given(trial.inputs), trial.call_seed, calls if repeatable else 1)
 
     def _open_with_any_weights(self, trial: Trial) -> dict[str, Any]:
         try:

@@ -35,7 +35,7 @@ class Probes:
         """Rounding errors cancel on inputs of one sign, so the signed probe shows more than the task's own."""
         difference = self._values("signed")
         standard = self._match.problem.standard
-        if standard.tolerance > 1e-3 or own_error is None or own_error > standard.gross:  # the last is ties
+        if standard.narrow or own_error is None or own_error > standard.gross:  # the last is ties
             return
         references_error = references_error or 0.0
         # Where the reference itself rounds like TF32, a difference from it says nothing.

@@ -35,7 +35,7 @@ class Qualification:
     trace: Trace
 
 
-def qualify(reference: Reference) -> tuple[Qualification, Trial]:
+def qualify(reference: Reference, tolerance: float | None) -> tuple[Qualification, Trial]:
     """Also returns an answered trial, which no kernel has seen."""
     if _COLLECTIVE.search(reference.source):
         raise NotVerifiedError(
@@ -54,7 +54,7 @@ def qualify(reference: Reference) -> tuple[Qualification, Trial]:
     trial = reference.draw()
     reference.answer(trial)
     values = [*tensors(trial.inputs), *tensors(trial.expected)]
-    standard = Standard.for_types(values)
+    standard = Standard.for_types(values, tolerance)
     steady = shapes == shapes_of(trial.expected)
     precision = next((_PRECISIONS[value.dtype] for value in values if value.dtype in _PRECISIONS), None)
     weakness = _weakness(reference, trial, standard, previous if steady else [])
@@ -77,7 +77,7 @@ def _study(reference: Reference, trial: Trial) -> tuple[Trace, float]:
         pairs = zip(tensors(again.expected), outputs, strict=True)
         if shapes_of(again.expected) != shapes_of(trial.expected):
             return True
-        noise = Standard.for_types(outputs).tolerance / 10  # atomics reorder sums
+        noise = Standard.for_types(outputs).hair  # atomics reorder sums
         return any(
             gap.relative > noise and gap.harness > 1e-7
             for a, b in pairs

@@ -65,6 +65,11 @@ class Reference:
             self._sizes = self._module.popcorn_pri
             self.model = self.build()
 
+    @property
+    def repeatable(self) -> bool:
+        """Whether a call leaves the model and the inputs as they were."""
+        return not (self.stateful or self.mutates_inputs)
+
     def build(self, *, varied: bool = False) -> Any:
         with self._blamed():
             return build_model(

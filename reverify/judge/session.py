@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from reverify.errors import NotVerifiedError
+from reverify.judge.baseline import Baseline
 from reverify.judge.caller import Caller
 from reverify.judge.distance import checksum
 from reverify.judge.energy import measure_energy
@@ -48,14 +49,14 @@ class _Session:
     def __init__(self, caller: Caller, device: Device) -> None:
         self._caller = caller
         self._device = device
-        self._problem: tuple[Reference, Qualification] | None = None
+        self._problem: tuple[Reference, Qualification, Baseline] | None = None
 
     def verify(self, request: Message) -> dict[str, Any]:
         self._caller.begin("qualifying")
-        reference, problem, trial = self._first_trial(request)
+        reference, problem, baseline, trial = self._first_trial(request)
         self._caller.begin("first call")
         match = Match(self._caller, reference, problem, request)
-        columns: dict[str, Any] = {"precision": problem.precision}
+        columns: dict[str, Any] = {"precision": problem.precision, "tolerance": problem.standard.tolerance}
         try:
             columns |= match.open(trial)
             base_shapes = shapes_of(trial.inputs)
@@ -66,7 +67,7 @@ class _Session:
             reference.tf32 = Label.REDUCED_PRECISION in match.labels and self._device.torch.type == "cuda"
             if request["compile_baseline"] and (why_not := reference.compile()):
                 match.notes.append(f"The reference does not run under torch.compile: {why_not}")
-            columns |= time_match(match)
+            columns |= time_match(match, baseline)
             if request["energy"] and self._device.torch.type == "cuda":
                 columns |= measure_energy(match)
             reference.tf32 = False
@@ -79,8 +80,9 @@ class _Session:
         except NotVerifiedError as failure:
             if excuse := _excuse(failure, reference, request["timeout_s"]):
                 raise NotVerifiedError(*excuse, precision=problem.precision) from None
-            kept = ("precision", "harness_pass") if failure.reason.verdict is not Verdict.INCONCLUSIVE else ()
-            failure.columns |= {name: columns[name] for name in kept if name in columns}
+            if failure.reason.verdict is not Verdict.INCONCLUSIVE:
+                kept = ("precision", "tolerance", "harness_pass")
+                failure.columns |= {name: columns[name] for name in kept if name in columns}
             raise
         finally:
             match.dismiss()
@@ -90,22 +92,26 @@ class _Session:
         detail = "\n".join([*(f"{label}: {match.labels[label]}" for label in labels), *match.notes])
         return columns | {"labels": labels, "detail": detail or None}
 
-    def _first_trial(self, request: Message) -> tuple[Reference, Qualification, Trial]:
+    def _first_trial(self, request: Message) -> tuple[Reference, Qualification, Baseline, Trial]:
         if self._problem is None:
             reference = Reference(request["reference"], request["precision"], self._device, self._caller.beat)
             reference.reseed(request["seed"])
-            problem, trial = qualify(reference)
+            problem, trial = qualify(reference, request["tolerance"])
             self._device.flushes = flushes_before(problem.solo_us)
-            self._problem = reference, problem
-            return reference, problem, trial
-        reference, problem = self._problem
+            self._problem = (
+                reference,
+                problem,
+                Baseline(self._caller, reference, problem, request["timeout_s"]),
+            )
+            return *self._problem, trial
+        reference = self._problem[0]
         reference.reseed(request["seed"])
         reference.tf32 = False
         trial = reference.draw()
         if reference.stateful:
             reference.model = reference.build()
         reference.answer(trial)
-        return reference, problem, trial
+        return *self._problem, trial
 
 
 def _excuse(failure: NotVerifiedError, reference: Reference, timeout_s: float) -> tuple[Reason, str] | None:

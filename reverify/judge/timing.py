@@ -1,6 +1,7 @@
 """Timing the kernel and the reference in turns, on new values each time, and doubting the result."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import count
 from statistics import median
@@ -11,6 +12,7 @@ import torch
 
 from reverify.errors import NotVerifiedError
 from reverify.interval import speedup
+from reverify.judge.baseline import Baseline, warm_up_calls
 from reverify.judge.match import Match
 from reverify.judge.reference import Trial
 from reverify.worker.device import Device
@@ -18,14 +20,13 @@ from reverify.worker.trees import tensors
 from schemas import Reason
 
 _NARROW = 0.01
-_FEWEST_SAMPLES = 8
-# Seconds that have passed, and the samples that are enough by then however wide the interval is.
-_BUDGETS = ((0.0, 200), (0.6, 5), (5.0, 3))
+# Seconds that have passed, and the samples that are enough by then: with a narrow interval, and with any.
+_ENOUGH_IF_NARROW = ((0.0, 8), (0.6, 5))
+_ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}
 _TIMER_RESOLUTION_US = 0.1
 _JUDGES_NOISE_US = 300
 _BUSY_CPU_US = 3000  # what waiting for a core can add to a call
 _BEYOND_PEAK = 1.15
-_WARM_BELOW_US = 30_000  # cold host caches cost about 300 μs
 
 
 @dataclass
@@ -45,13 +46,15 @@ class _Samples:
     def hides_time(self) -> bool:
         return min(self.by_judge) - self.slack_us > 1.1 * median(self.kernel)
 
-    def enough(self, seconds: float) -> bool:
-        taken = len(self.kernel)
-        narrow = taken >= _FEWEST_SAMPLES and speedup(self.kernel, self.reference).noise < _NARROW
-        return narrow or any(seconds >= after and taken >= needed for after, needed in _BUDGETS)
+    def enough(self, seconds: float, device: Device) -> bool:
+        def reached(budgets: Iterable[tuple[float, int]]) -> bool:
+            return any(seconds >= after and len(self.kernel) >= needed for after, needed in budgets)
+
+        narrow = reached(_ENOUGH_IF_NARROW) and speedup(self.kernel, self.reference).noise < _NARROW
+        return narrow or reached(_ENOUGH[device.torch.type])
 
 
-def time_match(match: Match) -> dict[str, Any]:
+def time_match(match: Match, baseline: Baseline) -> dict[str, Any]:
     """The timing columns."""
     peak_gbs = _copy_bandwidth_gbs(match.reference.device)
 
@@ -61,13 +64,13 @@ def time_match(match: Match) -> dict[str, Any]:
             and samples.moved_bytes / median(samples.kernel) / 1e3 > _BEYOND_PEAK * peak_gbs
         )
 
-    samples = _sample(match)
+    samples = _sample(match, baseline)
     if samples.hides_time or too_fast(samples):
         match.dismiss()
-        samples = _sample(match)
+        samples = _sample(match, baseline)
     if samples.hides_time:
         _overrule_runner(match, samples)
-    _check_reference(match, samples)
+    _check_reference(match, baseline, samples)
     match.caller.tell({"timed": True})
 
     ratio = speedup(samples.kernel, samples.reference)
@@ -104,9 +107,9 @@ def time_match(match: Match) -> dict[str, Any]:
     return columns
 
 
-def _sample(match: Match) -> _Samples:
+def _sample(match: Match, baseline: Baseline) -> _Samples:
     candidate, samples = match.candidate, _Samples()
-    trial = _round(match, None, samples, from_idle=False)[0]
+    trial = _round(match, baseline, None, samples, from_idle=False)[0]
     match.caller.begin("waiting for quiet")
     match.caller.await_quiet()
     match.caller.begin("timing")
@@ -114,17 +117,17 @@ def _sample(match: Match) -> _Samples:
     for number in count():
         from_idle = number % 5 == 1
         trial.expected = trial.exact = None  # they can be gigabytes
-        trial, kernel_us = _round(match, trial, samples, from_idle=from_idle)
+        trial, *times = _round(match, baseline, trial, samples, from_idle=from_idle)
         pair = (
             (samples.kernel_latency, samples.reference_latency)
             if from_idle
             else (samples.kernel, samples.reference)
         )
-        for series, value in zip(pair, (kernel_us, trial.ref_us), strict=True):
+        for series, value in zip(pair, times, strict=True):
             series.append(max(value, _TIMER_RESOLUTION_US))
         if not from_idle:
             samples.by_judge.append(candidate.wall_us - candidate.overhead_us)
-        if samples.enough(monotonic() - began):
+        if samples.enough(monotonic() - began, match.reference.device):
             break
     moved = [*tensors(trial.inputs), *tensors(trial.expected)]
     transfer_us = min(candidate.transfer_us(trial.expected) for _ in range(2))
@@ -136,28 +139,28 @@ def _sample(match: Match) -> _Samples:
     return samples
 
 
-def _round(match: Match, last: Trial | None, samples: _Samples, *, from_idle: bool) -> tuple[Trial, float]:
-    """Each side first repeats the last trial, untimed, so that it inherits caches and clocks from itself."""
+def _round(
+    match: Match, baseline: Baseline, last: Trial | None, samples: _Samples, *, from_idle: bool
+) -> tuple[Trial, float, float]:
+    """A new trial, with the kernel's time and the reference's.
+
+    Each side first repeats the last trial, untimed, so that it inherits caches and clocks from itself.
+    """
     reference, trial = match.reference, match.reference.draw()
-
-    def is_short(series: list[float]) -> bool:
-        return reference.stateful or not series or series[-1] < _WARM_BELOW_US
-
     match.candidate.freeze()
     if last and reference.compiled is not None and not from_idle:
         samples.compiled.append([reference.time_compiled(turn) for turn in (last, trial)][-1])
-    if last and is_short(samples.reference):
-        reference.answer(replace(last))
-    reference.answer(trial, from_idle=from_idle)
+    reference_us = baseline.time(trial, last, from_idle=from_idle)
     try:
-        if last and is_short(samples.kernel):
-            match.warm_up(last)
+        calls = warm_up_calls(samples.kernel[-1]) if samples.kernel else 1
+        if last and (calls or reference.stateful):
+            match.warm_up(last, calls)
         reply, outputs = match.play(trial, from_idle=from_idle)
         match.examiner.check(outputs, trial)
     except NotVerifiedError as failure:
         failure.columns["detail"] = f"Right at first, but not on a later call. {failure.detail}"
         raise
-    return trial, reply.device_us
+    return trial, reply.device_us, reference_us
 
 
 def _overrule_runner(match: Match, samples: _Samples) -> None:
@@ -170,7 +173,7 @@ def _overrule_runner(match: Match, samples: _Samples) -> None:
     samples.kernel_latency = [max(value, median(samples.by_judge)) for value in samples.kernel_latency]
 
 
-def _check_reference(match: Match, samples: _Samples) -> None:
+def _check_reference(match: Match, baseline: Baseline, samples: _Samples) -> None:
     """A kernel could gain by slowing the reference down. If that may have happened, time the reference alone."""
     if median(samples.reference) < 1.3 * match.problem.solo_us + 100:
         return
@@ -179,9 +182,7 @@ def _check_reference(match: Match, samples: _Samples) -> None:
     alone = []
     for _ in samples.reference[:20]:
         trial = match.reference.draw()
-        for _ in range(2):
-            match.reference.answer(trial)
-        alone.append(max(trial.ref_us, _TIMER_RESOLUTION_US))
+        alone.append(max(baseline.time(trial, trial), _TIMER_RESOLUTION_US))
     if median(samples.reference) > 1.2 * median(alone):
         match.notes.append("The reference was slower beside this kernel than alone, so it was timed alone.")
         samples.kernel, samples.reference = samples.kernel[: len(alone)], alone

@@ -108,6 +108,15 @@ class _Runner:
         _, reply["device_us"] = self._device.timed(call, capture, from_idle=from_idle)
         return reply
 
+    def burst(self, layout: Any, calls: int) -> None:
+        inputs = self._arenas["inputs"].read(layout, self._device.torch)
+        for _ in range(calls):
+            self._model(*inputs)
+        self._device.synchronize()
+
+    def allow_tf32(self, allowed: bool) -> None:
+        torch.backends.cuda.matmul.allow_tf32 = allowed
+
     def repeat(self, layout: Any, seconds: float) -> Message:
         inputs = self._arenas["inputs"].read(layout, self._device.torch)
         began, calls = perf_counter(), 0

@@ -1,6 +1,7 @@
 """One job's trouble stays its own."""
 
 import gc
+import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -38,3 +39,30 @@ def test_a_kernel_as_slow_as_its_reference_is_not_convicted_of_hanging():
     with Verifier(settings=Settings(timeout_s=3)) as verifier:
         result = verifier.verify(REFERENCE + pause, KERNEL + pause)
     assert (result.verdict, result.reason) == ("inconclusive", "slow_reference")
+
+
+def test_the_tasks_own_tolerance_decides_a_near_miss(cpu_verifier):
+    rough = KERNEL.replace("return", "return 1.002 * (").rstrip() + ")\n"
+    strict = cpu_verifier.verify(REFERENCE, rough)
+    with Verifier(settings=Settings(tolerance=1e-2)) as verifier:
+        loose = verifier.verify(REFERENCE, rough)
+    assert (strict.verdict, strict.tolerance, "--tolerance" in strict.detail) == ("wrong", 1e-4, True)
+    assert (loose.verdict, loose.tolerance, loose.harness_pass) == ("verified", 1e-2, True)
+    assert "reduced_precision" in loose.labels
+    assert loose.settings_id != strict.settings_id
+
+
+def in_a_runner(statement):
+    """The reference, but where a runner holds it, each call begins with the statement."""
+    hook = f"def hook(*_):\n    {statement}\ntorch.nn.modules.module.register_module_forward_pre_hook(hook)\n"
+    return f"{REFERENCE}\nif 'kernel' in __name__:\n{textwrap.indent(hook, '    ')}"
+
+
+def test_a_short_reference_is_timed_in_a_runner_as_the_kernel_is(cpu_verifier):
+    result = cpu_verifier.verify(in_a_runner("__import__('time').sleep(0.02)"), KERNEL)
+    assert result.ref_runtime_us >= 20_000
+
+
+def test_a_reference_that_fails_in_a_runner_is_no_fault_of_the_kernel(cpu_verifier):
+    result = cpu_verifier.verify(in_a_runner("__import__('os')._exit(1)"), KERNEL)
+    assert (result.verdict, result.speedup > 0) == ("verified", True)
