@@ -1,7 +1,8 @@
-"""The thin build beside the stock one: python benchmarks/builds.py WAREHOUSE [--claimed OUTCOME] [--compare]
+"""The thin build beside the stock one: python benchmarks/builds.py WAREHOUSE [--claimed OUTCOME...] [--compare]
 
 It needs nvcc and a CUDA build of torch, but no GPU. It builds a warehouse's submitted CUDA kernels, and counts those
 that take the thin build. With --compare it builds them both ways, and compares verdict, machine code and CPU time.
+With --gpu N too, those that build are verified both ways, and their verdicts and labels compared.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.store import Store
-from reverify import Job, Settings
+from reverify import Job, Settings, Verifier
 from reverify.build.builder import Builder, spare_cores
 from reverify.devices import Device
 from reverify.errors import NotVerifiedError
@@ -30,7 +31,7 @@ from reverify.verifier import cache_folder
 H100 = Device("NVIDIA H100 80GB HBM3", "pretended", "9.0")
 
 
-def cuda_jobs(warehouse: Path, claimed: str) -> list[tuple[str, Job]]:
+def cuda_jobs(warehouse: Path, claimed: list[str]) -> list[tuple[str, Job]]:
     def read(snapshot: Any) -> list[tuple[str, Job]]:
         kernels = {k["kernel_id"]: k["source"] for k in snapshot.rows("kernels") if k["backend"] == "cuda"}
         references = {p["reference_id"]: p["source"] for p in snapshot.rows("problems")}
@@ -40,7 +41,7 @@ def cuda_jobs(warehouse: Path, claimed: str) -> list[tuple[str, Job]]:
                 Job(reference=references.get(run["reference_id"]), kernel=kernels[run["final_kernel_id"]]),
             )
             for run in snapshot.rows("runs")
-            if run["claimed_outcome"] == claimed and run["final_kernel_id"] in kernels
+            if run["claimed_outcome"] in claimed and run["final_kernel_id"] in kernels
         ]
 
     jobs = sorted(Store(warehouse).read(read), key=lambda pair: pair[0])
@@ -91,12 +92,28 @@ class Shop:
         self.builder.close()
 
 
+def compare_verdicts(jobs: list[Job], gpu: int) -> None:
+    """The builds are in the cache by now."""
+    sides = []
+    for stock_build in (False, True):
+        with Verifier([gpu], Settings(stock_build=stock_build)) as verifier:
+            sides.append(verifier.verify_all(jobs))
+    outcomes = Counter(
+        tuple(" ".join([v.reason or v.verdict, *v.labels]) for v in pair) for pair in zip(*sides, strict=True)
+    )
+    for (thin, stock), count in outcomes.most_common():
+        print(f"  {count}: {thin}; built the stock way, {'the same' if thin == stock else stock}")
+    same = sum(count for (thin, stock), count in outcomes.items() if thin == stock)
+    print(f"{len(jobs)} run both ways: {same} with the same verdict and labels.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warehouse", type=Path)
-    parser.add_argument("--claimed", default="correct", help="take the runs with this claimed outcome")
+    parser.add_argument("--claimed", nargs="+", default=["correct"], help="take the runs with these outcomes")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--compare", action="store_true", help="build each with the stock headers too")
+    parser.add_argument("--gpu", type=int)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     jobs = cuda_jobs(arguments.warehouse, arguments.claimed)[: arguments.limit]
@@ -126,8 +143,13 @@ def main() -> None:
         print(
             f"{len(pairs)} built both ways: {sum(r['verdict'] == r['stock']['verdict'] for r in pairs)} with the same "
             f"verdict, {sum(r['same_code'] for r in pairs)} with the same code in {sum(r['functions'] for r in pairs)} "
-            f"functions. CPU seconds each: {fast:.1f} against {slow:.1f}, a ratio of {slow / fast:.1f}."
+            f"functions. CPU seconds each: {fast:.1f} against {slow:.1f}, a ratio of {slow / fast:.1f}.",
+            flush=True,
         )
+        if arguments.gpu is not None:
+            compare_verdicts(
+                [dict(jobs)[r["run_id"]] for r in pairs if r["verdict"] == "built"], arguments.gpu
+            )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,15 @@
 """What traces say. Nothing in these tables was measured by us."""
 
-from pydantic import AwareDatetime
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, AwareDatetime
 
 from schemas.enums import Damage, Fidelity, SourceStatus
 from schemas.record import Int64, Record
+
+# macOS spells an accent in a file's name as two characters, and most files spell it as one.
+_Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name))]
 
 
 class Source(Record):
@@ -26,19 +32,19 @@ class Run(Record):
 
     run_id: str = ""
     """Hash of what the run's most exact source says."""
-    sweep: str | None = None
+    sweep: _Name | None = None
     """The experiment that the run belongs to."""
-    variant: str | None = None
+    variant: _Name | None = None
     """The problem set within the sweep, such as `popcorn`."""
     mode: str | None = None
     """Which tools the agent had, in the sweep's own words, such as `st` for a single turn."""
-    model: str | None = None
+    model: _Name | None = None
     """The language model."""
     level: Int64 | None = None
     """The benchmark level."""
     problem_id: Int64 | None = None
     """The problem's number. Numbers repeat across levels and variants."""
-    problem_name: str | None = None
+    problem_name: _Name | None = None
     """The problem's file or task name."""
     problem_key: str | None = None
     """The problem's identity across sweeps and whitespace, for pairing and splits."""

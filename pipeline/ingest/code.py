@@ -10,19 +10,21 @@ from schemas.ids import text_id
 
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 _TRITON = re.compile(r"@triton\.|\bimport triton|\bfrom triton")
-_CUDA = re.compile(r"__global__|cuda_sources|<<<")
-_CPP = re.compile(r"load_inline|cpp_extension")
-_LAUNCH = re.compile(
-    r">>>\s*\(|cufftExec\w+\s*\(|cublas\w*(?:[gG]em[mv]|Matmul)(?:Ex|Strided\w+|Batched\w*)?\s*\("
+_MARKS = {"cuda": ("__global__", "cuda_sources", "<<<"), "cpp": ("load_inline", "cpp_extension")}
+# Apart, each of these starts with fixed text, which is found many times as fast.
+_LAUNCHES = (
+    re.compile(r">>>\s*\("),
+    re.compile(r"cufftExec\w+\s*\("),
+    re.compile(r"cublas\w*(?:[gG]em[mv]|Matmul)(?:Ex|Strided\w+|Batched\w*)?\s*\("),
 )
-_TRITON_LAUNCH = re.compile(r"\w\[(?:\w*grid\w*|\(.*\))\]\(")
+_TRITON_LAUNCHES = (re.compile(r"\w\[(?:\w*grid\w*|\(.*\))\]\("),)
 
 
 def kernel_of(found: str, restoration: Restoration | None = None) -> Kernel:
     columns = _columns(found, restoration)
     source = columns["source"]
     backend = _backend(source)
-    sites = len((_TRITON_LAUNCH if backend == "triton" else _LAUNCH).findall(source))
+    sites = sum(len(p.findall(source)) for p in (_TRITON_LAUNCHES if backend == "triton" else _LAUNCHES))
     fenced = "```" in source and _FENCE.search(source) is not None
     return Kernel(kernel_id=text_id(found), backend=backend, launch_sites=sites, has_fence=fenced, **columns)
 
@@ -51,4 +53,4 @@ def _columns(found: str, restoration: Restoration | None) -> dict[str, Any]:
 def _backend(source: str) -> str:
     if "triton" in source and _TRITON.search(source):
         return "triton"
-    return "cuda" if _CUDA.search(source) else "cpp" if _CPP.search(source) else "torch"
+    return next((name for name, marks in _MARKS.items() if any(mark in source for mark in marks)), "torch")

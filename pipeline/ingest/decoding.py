@@ -24,6 +24,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONE_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _ENCODED_SURROGATE = re.compile(b"\xed[\xa0-\xbf][\x80-\xbf]")
+_BARE_LINE_END = re.compile(r"[^ \n]\n")
 _LINE_END = re.compile(r"\r+\n|\r")
 
 
@@ -33,7 +34,11 @@ def decode(data: bytes) -> str | None:
     if text is None:
         return None
     text = text.lstrip("\ufeff").rstrip("\x00\x1a")
-    return _LINE_END.sub("\n", text) if "\r" in text else text
+    text = _LINE_END.sub("\n", text) if "\r" in text else text
+    padded = " \n" in text and not _BARE_LINE_END.search(
+        text
+    )  # as some editors and terminals do to every line
+    return text.replace(" \n", "\n").removesuffix(" ") if padded else text
 
 
 def _decode(data: bytes) -> str | None:

@@ -12,6 +12,8 @@ _COMPILER = re.compile(
     r"|\b(?:nvcc|ptxas|nvlink) [^\n]{0,80}?\b(?:fatal|error) *:|\b(?:cc1plus|[cg]\+\+|gcc): (?:fatal )?error:"
     rf"|undefined reference to|multiple definition of|cannot find -l|\bsh: \d+:)(?:{_REST})"
 )
+_CUES = ("error", "fatal", "undefined reference", "multiple definition", "cannot find -l", "sh: ")
+"""Each match of that slow pattern has one of these near its start."""
 _EXCEPTION = re.compile(r"^(?:\w+\.)*\w+(?:Error|Exception)\b.*", re.MULTILINE)
 _BUILD = re.compile(r"Error building extension(?: '[^']*')?")
 _MISMATCH = re.compile(r"Output mismatch(?:.*?(max_difference: \[[^\]]{0,120}\]?))?", re.DOTALL)
@@ -26,15 +28,8 @@ def diagnostic_in(text: str | None) -> str | None:
     """None if the text says no more than that something failed."""
     if not text:
         return None
-    if "error" in text or "fatal" in text:
-        # Echoed compiler commands are most of a build's output, and hold no diagnostic.
-        lines = (
-            line
-            for line in text.split("\n")
-            if len(line) == len(text) or " -isystem " not in line or "error:" in line
-        )
-        if match := _COMPILER.search("\n".join(lines)):
-            return _one_line(match[0])
+    if ("error" in text or "fatal" in text) and (match := _compilers_words(text)):
+        return _one_line(match[0])
     if match := _BUILD.search(text):
         return match[0]
     if match := _MISMATCH.search(text):
@@ -55,6 +50,16 @@ def diagnosed(account: Account) -> Account:
     ]
     run = account.run.model_copy(update={"diagnostic": diagnostic_in(account.run.claimed_error)})
     return account.model_copy(update={"calls": calls, "run": run})
+
+
+def _compilers_words(text: str) -> re.Match[str] | None:
+    for line in text.split("\n"):
+        # Echoed compiler commands are most of a build's output, and hold no diagnostic.
+        echoed = len(line) < len(text) and " -isystem " in line and "error:" not in line
+        cues = [position for cue in _CUES if (position := line.find(cue)) >= 0]
+        if cues and not echoed and (match := _COMPILER.search(line, max(0, min(cues) - _MOST_CHARS))):
+            return match
+    return None
 
 
 def _one_line(text: str) -> str:

@@ -45,7 +45,7 @@ def as_keyword(value: object) -> str:
 
 
 def as_bool(value: object) -> bool | None:
-    return _TRUTHS.get(str(value).strip().lower())
+    return _TRUTHS.get(as_keyword(str(value)))
 
 
 def as_dict(value: object) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def as_dicts(value: object) -> list[dict[str, Any]]:
 
 
 def as_precision(value: object) -> str | None:
-    name = (as_text(value) or "").lower().removeprefix("torch.")
+    name = as_keyword(value).removeprefix("torch.")
     return {"float32": "fp32", "float16": "fp16", "half": "fp16", "bfloat16": "bf16"}.get(name, name) or None
 
 

@@ -21,6 +21,8 @@ class Snapshot:
     def __init__(self, root: Path, tables: dict[str, list[Part]]) -> None:
         self.root = root
         self._tables = {name: list(tables.get(name, [])) for name in RECORDS}
+        self._keys: dict[tuple[str, str], pa.ChunkedArray] = {}
+        """By part and column, since a long ingest looks into the same parts after every batch."""
 
     def files(self, table: str) -> list[Path]:
         return [self._locate(table, part) for part in self._tables[table]]
@@ -48,7 +50,9 @@ class Snapshot:
 
     def _matches(self, table: str, part: Part, where: Where) -> pa.ChunkedArray | None:
         column, values = where
-        mask = pc.is_in(self._read(table, part, [column])[column], pa.array(list(values), pa.string()))
+        if (key := (part.name, column)) not in self._keys:
+            self._keys[key] = self._read(table, part, [column])[column]
+        mask = pc.is_in(self._keys[key], pa.array(list(values), pa.string()))
         return mask if pc.any(mask).as_py() else None
 
     def _read(self, table: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:

@@ -67,7 +67,7 @@ def _account(record: dict[str, Any], *, partial: bool) -> Account:
         **{field: as_text(stated.get(field)) for field in TEXT_FIELDS},
         **{field: as_int(stated.get(field)) for field in INTEGER_FIELDS},
         reward=as_float(stated.get("reward")),
-        claimed_outcome=as_text(stated.get("outcome"))
+        claimed_outcome=(as_keyword(stated.get("outcome")) or None)
         if correct is None
         else "correct"
         if correct

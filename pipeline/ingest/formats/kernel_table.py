@@ -12,7 +12,7 @@ from pipeline.ingest.delimited import column_key
 from pipeline.ingest.document import Document
 from pipeline.ingest.evaluation import claim_of
 from pipeline.ingest.mapping import FIELDS, INTEGER_FIELDS, MICROSECONDS_IN, TEXT_FIELDS, TIME_FIELDS
-from pipeline.ingest.values import as_bool, as_dicts, as_float, as_int, as_text, measured
+from pipeline.ingest.values import as_bool, as_dicts, as_float, as_int, as_keyword, as_text, measured
 from schemas import Claim, Run
 
 Row = dict[str, Any]
@@ -20,7 +20,7 @@ Row = dict[str, Any]
 _CODE_FIELDS = ("kernel", "kernel_path")
 # A quote and a colon follow a key in JSON, which traces are full of.
 _KERNEL_HEADING = re.compile(
-    r'(?:^|[,;\t|"]) *kernel(?:[\W_]?(?:code|path))? *(?:[,;\t|]|"(?!:)|$)', re.IGNORECASE | re.MULTILINE
+    r'(?:^|[,;\t|"]) *kernel(?:[\W_]?(?:code|path))? *(?:[,;\t|]|"(?!:)|$)', re.IGNORECASE
 )
 _MOST_HEADING_CHARS = 8000
 _SYNONYMS = {"kernel": "kernel_code", "reference": "reference_code", "model": "model_name"}
@@ -71,7 +71,8 @@ def _columns(document: Document) -> set[str]:
     if document.json.values:
         return {name for record in document.json.records[:20] for name in _flat(record)}
     unnamed = document.options.columns.keys().isdisjoint(_CODE_FIELDS)
-    if unnamed and not _KERNEL_HEADING.search(document.text, 0, _MOST_HEADING_CHARS):
+    lines = (line for line in document.text[:_MOST_HEADING_CHARS].split("\n") if "kernel" in line.lower())
+    if unnamed and not any(map(_KERNEL_HEADING.search, lines)):
         return set()  # which spares every trace the search for a separator
     return set(document.table.columns)
 
@@ -150,7 +151,7 @@ def _time_claim(field: str, printed: object, unit: str, column: str) -> Iterator
 def _outcome(row: Row) -> str | None:
     correct = as_bool(row["correct"])
     if correct is None:
-        return (as_text(row["outcome"]) or "").lower() or None
+        return as_keyword(row["outcome"]) or None
     return "correct" if correct else "compile_fail" if as_bool(row["compiled"]) is False else "incorrect"
 
 

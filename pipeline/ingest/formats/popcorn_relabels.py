@@ -6,7 +6,7 @@ from typing import Any
 from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
 from pipeline.ingest.document import Document
 from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_dicts, as_int, as_text
+from pipeline.ingest.values import as_dicts, as_int, as_keyword, as_text
 from schemas import Run
 
 _FILE = re.compile(r"(?:.*/)?runs/([^/]+)/(?:([^/]+)/)?[^/]+/level_(\d+)_problem_\d+[^/]*", re.IGNORECASE)
@@ -36,7 +36,7 @@ def _account(record: dict[str, Any]) -> Account:
         problem_id=as_int(record.get("problem_id")),
         claimed_outcome="correct",
         relabelled=True,
-        original_outcome=as_text(record.get("original_outcome")),
+        original_outcome=as_keyword(record.get("original_outcome")) or None,
     )
     claims = list(claim_of("relabelled_for_turn", record.get("passing_turn")))
     return Account(exactness=Exactness.CORRECTION, run=run, claims=claims)

@@ -3,7 +3,7 @@
 from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
 from pipeline.ingest.document import Content, Document
 from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_bool, as_float, as_int, measured
+from pipeline.ingest.values import as_bool, as_float, as_int, as_keyword, measured
 from schemas import Run
 
 _METRICS = {
@@ -59,7 +59,7 @@ def rows_of(content: Content) -> list[dict[str, str]]:
 def run_of(row: dict[str, str]) -> Run:
     return Run(
         sweep=row.get("folder"),
-        variant="popcorn" if row.get("set_id", "").lower() == "set1" else None,
+        variant="popcorn" if as_keyword(row.get("set_id")) == "set1" else None,
         mode=row.get("mode"),
         model=row.get("model_raw") or row.get("model"),
         level=as_int(row.get("level")),
@@ -68,7 +68,7 @@ def run_of(row: dict[str, str]) -> Run:
         n_turns=as_int(row.get("total_turns")),
         tokens_total=as_int(row.get("llm_total_tokens")) or None,
         wall_s=measured(as_float(row.get("wall_clock_s"))),
-        claimed_outcome=row.get("outcome", "").lower() or None,
+        claimed_outcome=as_keyword(row.get("outcome")) or None,
         relabelled=as_bool(row.get("timeout_recovered")) or None,
         claimed_speedup=measured(as_float(row.get("speedup"))),
     )

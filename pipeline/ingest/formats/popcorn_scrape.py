@@ -60,8 +60,6 @@ def _find_final_kernel(text: str, starts: list[Start]) -> re.Match[str] | None:
     """The first such heading after the last turn's results. One before them is a quotation."""
     last = starts[-1] if starts else None
     after = last.figures.end() if last else 0
-    # This is far quicker than the pattern, which ignores case.
-    after = max(after, text.find("final submitted kernel", after))
     headings = list(_FINAL_KERNEL.finditer(text, after))
     if last is None or not headings:
         return headings[0] if headings else None

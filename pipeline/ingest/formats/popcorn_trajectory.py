@@ -44,9 +44,9 @@ def read(document: Document) -> Reading:
         "n_tool_calls": as_int(root.get("total_tool_calls")),
         "tokens_total": as_int(root.get("llm_total_tokens")) or None,
         "wall_s": measured(as_float(root.get("agent_wall_clock_s"))),
-        "claimed_outcome": as_text(root.get("outcome")),
+        "claimed_outcome": as_keyword(root.get("outcome")) or None,
         "claimed_error": evaluation_error(result) or as_text(root.get("skip_reason")),
-        "original_outcome": as_text(root.get("outcome_original")),
+        "original_outcome": as_keyword(root.get("outcome_original")) or None,
         "relabelled": True if "outcome_original" in root else None,
     }
     page.final_kernel = next(

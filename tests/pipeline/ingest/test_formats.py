@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import tarfile
+import unicodedata
 import zipfile
 
 import polars as pl
@@ -156,6 +157,15 @@ def test_any_table_with_a_mapping(content, tmp_path):
     warehouse = ingested(tmp_path, {"table": content}, columns=MAPPING, units={"runtime": "ms"})
     assert rows(warehouse, "runs", "claimed_runtime_us", "claimed_outcome") == [(1250, "correct")]
     assert ask(warehouse, FINAL) == [(KERNEL, "exact")]
+
+
+@pytest.mark.parametrize(
+    "typed", ["Correct.", unicodedata.lookup("FULLWIDTH LATIN SMALL LETTER C") + "orrect"]
+)
+@pytest.mark.parametrize("more", ["kernel", "folder"], ids=["a table of kernels", "a table of results"])
+def test_an_outcome_may_be_typed_another_way(typed, more, tmp_path):
+    table = f'model,level,problem_id,outcome,{more}\nexample,1,1,{typed},"import torch\npass"\n'
+    assert rows(ingested(tmp_path, {"table.csv": table}), "runs", "claimed_outcome") == ["correct"]
 
 
 def test_a_time_with_no_declared_unit_is_not_guessed(tmp_path):

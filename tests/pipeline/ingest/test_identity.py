@@ -38,6 +38,14 @@ def test_equal_usage_does_not_merge_runs_that_conflict(change, tmp_path):
     assert len(rows(ingested(tmp_path, {"a": RUN.scrape(), "b": replace(RUN, **change).page()}), "runs")) == 2
 
 
+def test_an_accent_in_two_characters_is_the_same_name(tmp_path):
+    files = {
+        "a": replace(RUN, model="exampl\u00e9").scrape(),
+        "b": replace(RUN, model="example\u0301").page(),
+    }
+    assert rows(ingested(tmp_path, files), "runs", "model") == ["exampl\u00e9"]
+
+
 def test_ingesting_twice_changes_no_file(tmp_path):
     warehouse = ingested(tmp_path, FILES)
 

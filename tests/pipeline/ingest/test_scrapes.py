@@ -89,6 +89,7 @@ SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "padded lines": lambda text: text.replace("\n", " \n").encode(),
     "micro sign": lambda text: text.replace("μ", "µ").encode(),
     "cp1252": lambda text: text.replace("μ", "µ").encode("cp1252", errors="replace"),
     "no-break spaces": lambda text: text.replace(" · ", "\xa0·\xa0").replace(" μs", "\xa0μs").encode(),
