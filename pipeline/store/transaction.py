@@ -15,6 +15,7 @@ from schemas import arrow_schema
 
 # Verifications arrive one at a time, so small parts are merged once there are enough of them.
 _SMALL_PART_BYTES = 128 * 1024
+_SMALL_PART_ROWS = 500  # rows that resemble each other are small on disk, but not in memory
 _MOST_SMALL_PARTS = 12
 _LONG_COLUMNS = ("payload", "source", "source_as_found", "arguments", "result", "reasoning", "message")
 
@@ -67,7 +68,7 @@ class Transaction(Snapshot):
             parts[:] = [part for part in parts if part.rows]
         elif not parts:
             self._stage(table, arrow_schema(RECORDS[table]).empty_table())
-        small = [part for part in parts if part.size_bytes < _SMALL_PART_BYTES]
+        small = [p for p in parts if p.size_bytes < _SMALL_PART_BYTES and p.rows < _SMALL_PART_ROWS]
         if len(small) > _MOST_SMALL_PARTS:
             merged = pa.concat_tables(self._read(table, part) for part in small)
             parts[:] = [part for part in parts if part not in small]

@@ -16,6 +16,7 @@ import polars as pl
 import pytest
 
 from pipeline import PipelineError, Warehouse
+from pipeline.store import Store
 from schemas import TABLES
 from tests.rendering import Run
 from tests.warehouses import ROOT, ask, cli, command, contents, ingested, rows, write
@@ -124,6 +125,15 @@ def test_a_moved_warehouse_is_read_by_plain_duckdb_with_none_of_our_code(tmp_pat
         for table in TABLES
     }
     assert (counts["runs"], counts["turns"], counts["verifications"]) == (6, 18, 0)
+
+
+@pytest.mark.parametrize(("rows_at_once", "parts"), [(1, 1), (1000, 13)])
+def test_parts_are_merged_only_if_they_hold_few_rows(rows_at_once, parts, tmp_path):
+    store = Store(tmp_path)
+    for n in range(13):
+        with store.write() as transaction:
+            transaction.append("sources", [{"source_id": "a", "path": str(n), "status": "ok"}] * rows_at_once)
+    assert store.read(lambda s: (len(s.files("sources")), s.count("sources"))) == (parts, 13 * rows_at_once)
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
