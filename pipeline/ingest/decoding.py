@@ -24,7 +24,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONE_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _ENCODED_SURROGATE = re.compile(b"\xed[\xa0-\xbf][\x80-\xbf]")
-_BARE_LINE_END = re.compile(r"[^ \n]\n")
+_BARE_LINE_END = re.compile(r"[^ \\\n]\n")  # a space after a backslash would break the code
 _LINE_END = re.compile(r"\r+\n|\r")
 
 
@@ -35,9 +35,8 @@ def decode(data: bytes) -> str | None:
         return None
     text = text.lstrip("\ufeff").rstrip("\x00\x1a")
     text = _LINE_END.sub("\n", text) if "\r" in text else text
-    padded = " \n" in text and not _BARE_LINE_END.search(
-        text
-    )  # as some editors and terminals do to every line
+    # Some editors and terminals pad every line.
+    padded = " \n" in text and not _BARE_LINE_END.search(text)
     return text.replace(" \n", "\n").removesuffix(" ") if padded else text
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 
 from pipeline.ingest.account import UnreadableError
 
@@ -63,16 +63,11 @@ class Table:
                     f"line {line} has {len(row)} cells under a header of {len(self.columns)}"
                 )
         rows = [row for _, row in cells if tuple(map(column_key, row)) != self.columns]
-        short = [cell.strip() for row in rows for cell in row if len(cell) < 40]
-        commas = any(map(_DECIMAL_COMMA.fullmatch, short)) and not any(map(_DECIMAL_POINT.fullmatch, short))
-        commas = commas and (
-            self._separator == ";"
-            or not all(map(_GROUPED.fullmatch, filter(_DECIMAL_COMMA.fullmatch, short)))
-        )
+        commas = _decimal_commas_by_column(rows, self._separator)
         return [
             {
-                name: _plain(cell, commas)
-                for name, cell in zip(self.columns, row, strict=False)
+                name: _plain(cell, has_commas)
+                for name, cell, has_commas in zip(self.columns, row, commas, strict=False)
                 if cell.strip()
             }
             for row in rows
@@ -96,6 +91,15 @@ def read_table(text: str) -> Table:
                 best, best_width = Table(text, separator, number, tuple(map(column_key, row))), len(names)
                 break
     return best
+
+
+def _decimal_commas_by_column(rows: list[list[str]], separator: str) -> list[bool]:
+    """A spreadsheet leaves a column that it took for text as it was, so a file can hold both spellings."""
+    columns = [[c.strip() for c in cells if len(c) < 40] for cells in zip_longest(*rows, fillvalue="")]
+    has_points = [any(map(_DECIMAL_POINT.fullmatch, cells)) for cells in columns]
+    numbers = [cell for cells in columns for cell in cells if _DECIMAL_COMMA.fullmatch(cell)]
+    signs = (separator == ";", not all(map(_GROUPED.fullmatch, numbers)), not any(has_points))
+    return [bool(numbers) and sum(signs) >= 2 and not points for points in has_points]
 
 
 def _plain(cell: str, decimal_commas: bool) -> str:

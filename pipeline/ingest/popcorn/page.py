@@ -41,7 +41,7 @@ class Call:
     def arguments_text(self) -> str | None:
         if self.arguments is None or isinstance(self.arguments, str):
             return self.arguments
-        return json.dumps(self.arguments, ensure_ascii=False)
+        return json.dumps(self.arguments, ensure_ascii=False, sort_keys=True)
 
 
 @dataclass
