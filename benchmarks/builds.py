@@ -1,8 +1,8 @@
 """The thin build beside the stock one: python benchmarks/builds.py WAREHOUSE [--claimed OUTCOME...] [--compare]
 
 It needs nvcc and a CUDA build of torch, but no GPU. It builds a warehouse's submitted CUDA kernels, and counts those
-that take the thin build. With --compare it builds them both ways, and compares verdict, machine code and CPU time.
-With --gpu N too, those that build are verified both ways, and their verdicts and labels compared.
+that take the thin build. With --compare, which needs cuobjdump, it builds them both ways, and compares verdict, machine
+code and CPU time. With --gpu N too, those that build are verified both ways, and their verdicts and labels compared.
 """
 
 import argparse
