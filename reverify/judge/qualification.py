@@ -93,8 +93,11 @@ def _study(reference: Reference, trial: Trial) -> tuple[Trace, float]:
     again = replace(trial, call_seed=trial.call_seed + 1)
     reference.answer(again)
     reference.random = differs(again)
-    reference.stateful = stateful
     reference.mutates_inputs = before != list(map(checksum, tensors(trial.inputs)))
+    if reference.random and not stateful:  # a lazy layer keeps the weights that its first call drew
+        reference.answer(first_seed := replace(trial))
+        stateful = differs(first_seed)
+    reference.stateful = stateful
     return trace, again.ref_us
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from reverify import Job, Settings, Verifier
 from reverify.preflight import Preflight, _parses
 from tests.rendering import KERNEL, REFERENCE
+from tests.reverify.test_zoo import job_of
 
 
 def test_syntax_is_checked_from_several_threads_at_once():
@@ -66,3 +67,8 @@ def test_a_short_reference_is_timed_in_a_runner_as_the_kernel_is(cpu_verifier):
 def test_a_reference_that_fails_in_a_runner_is_no_fault_of_the_kernel(cpu_verifier):
     result = cpu_verifier.verify(in_a_runner("__import__('os')._exit(1)"), KERNEL)
     assert (result.verdict, result.speedup > 0) == ("verified", True)
+
+
+def test_weights_drawn_in_the_first_call_are_drawn_again_for_each_runner(cpu_verifier):
+    job = job_of("verifier_mistakes/objects_as_arguments")
+    assert [cpu_verifier.verify(job.reference, job.kernel).verdict for _ in range(2)] == ["verified"] * 2
