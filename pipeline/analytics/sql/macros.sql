@@ -17,3 +17,7 @@ CREATE MACRO loops_in_python(source) AS
 -- Right in general, and on a problem that can tell.
 CREATE MACRO sets_an_example(verdict, labels) AS
     coalesce(verdict = 'verified' AND NOT list_has_any(labels, ['value_specialised', 'weak_problem']), false);
+
+-- Known to have ended without a kernel, unlike a run whose source only leaves the code out.
+CREATE MACRO submitted_nothing(kernel_id, outcome, reward) AS
+    coalesce(kernel_id IS NULL AND (outcome = 'error' OR (reward IS NOT NULL AND outcome <> 'correct')), false);

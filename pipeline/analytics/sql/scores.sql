@@ -9,15 +9,23 @@ WITH measured AS (
     WHERE verdict <> 'inconclusive' AND ($device IS NULL OR device = $device)
     QUALIFY device <> 'cpu' OR bool_and(device = 'cpu') OVER ()  -- CPU times never enter a GPU leaderboard
 ),
-boards AS (
+verified_on AS (
     SELECT DISTINCT group_number, device FROM measured WHERE $measurements
+),
+boards AS (
+    FROM verified_on
+    UNION  -- a group that submitted nothing has no verdict to wait for
+    SELECT group_number, device
+    FROM (
+        SELECT group_number FROM $runs
+        GROUP BY ALL HAVING bool_and(submitted_nothing(final_kernel_id, claimed_outcome, reward))
+    ), (SELECT DISTINCT device FROM verified_on)
 ),
 seated AS (
     SELECT
         group_number, device, run_id, tokens_total, claimed_outcome, claimed_speedup, verdict, robust, speedup,
         coalesce(problem_key, run_id) AS problem,
-        device IS NOT NULL AND final_kernel_id IS NULL
-            AND (claimed_outcome = 'error' OR (reward IS NOT NULL AND claimed_outcome <> 'correct')) AS gave_up
+        device IS NOT NULL AND submitted_nothing(final_kernel_id, claimed_outcome, reward) AS gave_up
     FROM $runs
     LEFT JOIN boards USING (group_number)
     LEFT JOIN measured USING (run_id, group_number, device)

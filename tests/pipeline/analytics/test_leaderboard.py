@@ -109,6 +109,19 @@ def test_claims_verdicts_and_devices_stay_apart(tmp_path):
     )
 
 
+def test_a_model_that_never_submitted_has_failed_and_is_not_waiting_for_a_verdict(tmp_path):
+    verified, waiting = sample("verified", 0, 0, 2.0), sample("waiting", 0, 0, 2.0)
+    silent = {"model": "silent", "problem_name": "p0", "outcome": "error"}
+    warehouse = of(tmp_path, [verified, waiting, silent])
+    add_verdict(warehouse, REFERENCE, verified["kernel"], precision=None, speedup=2)
+    board = {row["model"]: row for row in warehouse.leaderboard().to_pylist()}
+    assert {model: (row["verified_correct"], row["unverified_share"]) for model, row in board.items()} == {
+        "verified": (1, 0),
+        "silent": (0, 0),
+        "waiting": (None, 1),
+    }
+
+
 def test_a_comparison_takes_shared_problems_only(tmp_path):
     a, b = {0: 2.0, 1: 4.0, 2: None, 3: 1.0, 9: 5.0}, {0: 1.0, 1: 2.0, 2: 1.0, 3: None, 4: None}
     warehouse = of(
