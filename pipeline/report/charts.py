@@ -20,6 +20,9 @@ _BLAMES = {
 _CARDS = {"same kind of card": "#2563c9", "another or unnamed card": "#dd9417"}
 _WIDTH = 620
 _LABEL_WIDTH = 320
+# Vega lays text out by these fonts' widths. A browser that lacks them all draws it up to a quarter wider.
+_FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
+_SLACK = _LABEL_WIDTH // 4
 _HERE = "https://report.invalid/"  # Vega would make a relative link absolute, so this is put on and taken off
 
 
@@ -93,10 +96,10 @@ def _colours(field: str, colours: dict[str, str]) -> alt.Color:
 def _svg(chart: Any) -> Markup:
     """Vega escapes the text that it draws."""
     styled = (
-        chart.configure(font="sans-serif", background="transparent")
+        chart.configure(font=_FONT, padding={"left": _SLACK, "top": 5, "right": 12, "bottom": 5})
         .configure_view(stroke=None)
         .configure_axis(gridColor="#eceef2", domainColor="#c9ced8", labelFontSize=12, labelLimit=_LABEL_WIDTH)
-        .configure_legend(labelFontSize=12)
+        .configure_legend(labelFontSize=12, columnPadding=24)
     )
     svg = vl_convert.vegalite_to_svg(styled.to_dict(validate=False), allowed_base_urls=[])
     return Markup(svg.replace(f'<a xlink:href="{_HERE}', '<a href="'))

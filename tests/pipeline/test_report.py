@@ -64,6 +64,15 @@ def test_every_page_loads_quietly_and_script_tags_stay_text(site, page):
     assert shown == 17
 
 
+def test_long_names_push_no_label_or_column_out_of_sight(site, page):
+    clipped = "text => text.getBoundingClientRect().x < text.closest('svg').getBoundingClientRect().x"
+    for name in ("leaderboard", "failures"):
+        page.goto((site / f"{name}.html").as_uri())
+        assert {text.evaluate(clipped) for text in page.locator("svg text").all()} == {False}, name
+    page.goto((site / "runs.html").as_uri())
+    assert page.locator(".table").evaluate("table => table.scrollWidth <= table.clientWidth")
+
+
 def test_every_link_leads_to_a_file_and_every_count_to_that_many_runs(site, page):
     counts = {}
     for file in site.rglob("*.html"):
