@@ -60,7 +60,7 @@ def run_of(row: dict[str, str]) -> Run:
     return Run(
         sweep=row.get("folder"),
         variant="popcorn" if as_keyword(row.get("set_id")) == "set1" else None,
-        mode=row.get("mode"),
+        mode=as_keyword(row.get("mode")) or None,
         model=row.get("model_raw") or row.get("model"),
         level=as_int(row.get("level")),
         problem_id=as_int(row.get("problem_id")),

@@ -191,6 +191,13 @@ def test_an_outcome_may_be_typed_another_way(typed, more, tmp_path):
     assert rows(ingested(tmp_path, {"table.csv": table}), "runs", "claimed_outcome") == ["correct"]
 
 
+def test_a_mode_may_be_typed_another_way(tmp_path):
+    table = (
+        "folder,mode,model,level,problem_id,outcome\na,st,example,1,1,correct\na,ST.,example,1,2,correct\n"
+    )
+    assert rows(ingested(tmp_path, {"table.csv": table}), "runs", "mode") == ["st", "st"]
+
+
 def test_a_time_with_no_declared_unit_is_not_guessed(tmp_path):
     file = write(tmp_path, {"table.jsonl": json.dumps({"kernel": KERNEL, "runtime": 3})}) / "table.jsonl"
     assert "--unit" in Warehouse(tmp_path / "warehouse").ingest(file).rejected[0].message
