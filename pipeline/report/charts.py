@@ -95,8 +95,9 @@ def _colours(field: str, colours: dict[str, str]) -> alt.Color:
 
 def _svg(chart: Any) -> Markup:
     """Vega escapes the text that it draws."""
+    padding = {"left": _SLACK, "top": 5, "right": 12, "bottom": 5}
     styled = (
-        chart.configure(font=_FONT, padding={"left": _SLACK, "top": 5, "right": 12, "bottom": 5})
+        chart.configure(font=_FONT, background="transparent", padding=padding)
         .configure_view(stroke=None)
         .configure_axis(gridColor="#eceef2", domainColor="#c9ced8", labelFontSize=12, labelLimit=_LABEL_WIDTH)
         .configure_legend(labelFontSize=12, columnPadding=24)
