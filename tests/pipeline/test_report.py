@@ -12,6 +12,7 @@ from tests.rendering import KERNEL, MISMATCH, REFERENCE, SUBMITTED, Call, Run, T
 from tests.warehouses import add_verdict, ingested
 
 SCRIPT = "</pre></title>\"'><script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
+LONG_NAME = "an_example_sweep_whose_long_name_has_no_space_at_which_a_line_could_break"
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
@@ -27,7 +28,9 @@ def site(tmp_path_factory):
         Turn([Call(SCRIPT, None, MISMATCH), Call("submit_kernel", kernel, SUBMITTED)]),
     ]
     files = {
-        f"{n}.html": Run(problem_id=n, problem_name=f"{n}_Example.py", runtime_ms=0.5 / n).page()
+        f"{n}.html": Run(
+            problem_id=n, problem_name=f"{n}_Example.py", runtime_ms=0.5 / n, sweep=LONG_NAME
+        ).page()
         for n in range(1, 12)
     }
     files["hostile.json"] = Run(turns, model=SCRIPT, sweep=SCRIPT, problem_name=SCRIPT).trajectory()
