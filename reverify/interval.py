@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # Two processes that run the same code differ a little, in ways that more samples do not average out.
 _SYSTEMATIC_SHARE = 0.005
-_SYSTEMATIC_US = 0.3
+_SYSTEMATIC_US = 1.4
 _SYSTEMATIC_SPREAD = 0.5  # where the host sets the pace, calls scatter, and so do processes
 _T_975 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262)
 
