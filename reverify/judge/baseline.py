@@ -21,7 +21,7 @@ def warm_up_calls(call_us: float) -> int:
 
 
 class Baseline:
-    """A short call is timed in a twin: a runner like the kernel's, which holds the reference.
+    """A call that is short, or waits for the host, is timed in a twin: a runner that holds the reference.
 
     The judge has just used the device and PyTorch's host code, and a runner has not. Timed in the two, one and
     the same short call differs by up to a factor of two.
@@ -35,26 +35,32 @@ class Baseline:
         self._timeout_s = timeout_s
         self._twin: Candidate | None = None
         self._last_us = problem.solo_us
-        waits_for_host = (problem.trace.busy_us or problem.solo_us) < 0.9 * problem.solo_us
-        limit_us = _COLD_HOST_SHOWS_BELOW_US if waits_for_host else _COLD_DEVICE_SHOWS_BELOW_US
-        self._wants_twin = problem.solo_us < limit_us
+        least_busy = 0.9 if problem.solo_us < _COLD_HOST_SHOWS_BELOW_US else 0.5
+        waits_for_host = (problem.trace.busy_us or problem.solo_us) < least_busy * problem.solo_us
+        self._wants_twin = waits_for_host or problem.solo_us < _COLD_DEVICE_SHOWS_BELOW_US
 
     def time(self, trial: Trial, last: Trial | None, *, from_idle: bool = False) -> float:
-        """Answers the trial too. A stateful reference is called once on `last`, as the kernel is."""
-        reference = self._reference
+        """Answers the trial too. A stateful reference is called once on `last`, as the kernel is.
+
+        The twin's turn lies between the judge's two calls, so that each runner follows the judge. One that follows
+        the other runner is some 40 μs slower on a Xeon host.
+        """
+        reference, twin_us = self._reference, None
         calls = warm_up_calls(self._last_us)
-        if last and (reference.stateful or (calls and not self._wants_twin)):
+        if last and (reference.stateful or calls):
             reference.answer(replace(last))
-        reference.answer(trial, from_idle=from_idle)
-        self._last_us = trial.ref_us
         if self._wants_twin:
             try:
-                self._last_us = self._time_twin(trial, last, calls, from_idle=from_idle)
+                twin_us = self._time_twin(trial, last, calls, from_idle=from_idle)
             except NotVerifiedError:  # which says nothing of the kernel
                 self._wants_twin, twin, self._twin = False, self._twin, None
                 if twin:
                     twin.close()
-        return self._last_us
+        reference.answer(trial, from_idle=from_idle)
+        taken_us = trial.ref_us if twin_us is None else twin_us
+        if last:  # a first call loads code
+            self._last_us = taken_us
+        return taken_us
 
     def _time_twin(self, trial: Trial, last: Trial | None, calls: int, *, from_idle: bool) -> float:
         reference = self._reference
