@@ -15,7 +15,7 @@ class Distance(NamedTuple):
     relative: float
     """The norm of the difference over the norm of the target."""
     worst: float
-    """The largest difference, each over the size of its element plus that of a typical element."""
+    """The largest difference, each over the size of its element, or of a typical element if that is larger."""
     harness: float
     """The smallest `atol = rtol` at which `allclose` holds."""
 
@@ -28,7 +28,7 @@ def distance(got: Tensor, want: Tensor) -> Distance:
     typical = norm / math.sqrt(want.numel())
     rows = []
     for difference, size in _differences(got, want, finite):
-        scaled, plain = difference / (size + max(typical, 1e-37)), difference / size.add_(1)
+        scaled, plain = difference / size.clamp_min(max(typical, 1e-37)), difference / size.add_(1)
         rows.append(
             torch.stack([difference.max(), torch.linalg.vector_norm(difference), scaled.max(), plain.max()])
         )
@@ -43,7 +43,7 @@ def beyond(got: Tensor, want: Tensor, tolerance: float) -> Tensor:
     norm, finite = _norm(want)
     typical = norm / math.sqrt(max(1, want.numel()))
     return torch.cat(
-        [~(gap <= tolerance * (size + typical)) for gap, size in _differences(got, want, finite)]
+        [~(gap <= tolerance * size.clamp_min(typical)) for gap, size in _differences(got, want, finite)]
     )
 
 
