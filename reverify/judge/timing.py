@@ -23,6 +23,7 @@ _NARROW = 0.01
 # Seconds that have passed, and the samples that are enough by then: with a narrow interval, and with any.
 _ENOUGH_IF_NARROW = ((0.0, 8), (0.6, 5))
 _ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}
+_DOUBT_S = 2.0
 _TIMER_RESOLUTION_US = 0.1
 _JUDGES_NOISE_US = 300
 _BUSY_CPU_US = 3000  # what waiting for a core can add to a call
@@ -31,6 +32,9 @@ _BEYOND_PEAK = 1.15
 
 @dataclass
 class _Samples:
+    device: str
+    protocol_noise_us: float = 0.0
+    moved_bytes: int = 0
     kernel: list[float] = field(default_factory=list)
     reference: list[float] = field(default_factory=list)
     kernel_latency: list[float] = field(default_factory=list)
@@ -38,20 +42,26 @@ class _Samples:
     compiled: list[float] = field(default_factory=list)
     by_judge: list[float] = field(default_factory=list)
     """The kernel's calls by the judge's clock, less the protocol's own cost."""
-    slack_us: float = 0.0
-    """How far that clock can overstate an honest call."""
-    moved_bytes: int = 0
+
+    @property
+    def slack_us(self) -> float:
+        """How far that clock can overstate an honest call. On a CPU, real work evicts the protocol from the caches."""
+        return self.protocol_noise_us + (self.device == "cpu") * min(median(self.kernel) / 2, _BUSY_CPU_US)
 
     @property
     def hides_time(self) -> bool:
         return min(self.by_judge) - self.slack_us > 1.1 * median(self.kernel)
 
-    def enough(self, seconds: float, device: Device) -> bool:
+    def enough(self, seconds: float) -> bool:
+        """A busy machine delays calls too, and one undisturbed call ends the doubt. So doubt gets more samples."""
+
         def reached(budgets: Iterable[tuple[float, int]]) -> bool:
             return any(seconds >= after and len(self.kernel) >= needed for after, needed in budgets)
 
+        if self.hides_time and seconds < _DOUBT_S:
+            return False
         narrow = reached(_ENOUGH_IF_NARROW) and speedup(self.kernel, self.reference).noise < _NARROW
-        return narrow or reached(_ENOUGH[device.torch.type])
+        return narrow or reached(_ENOUGH[self.device])
 
 
 def time_match(match: Match, baseline: Baseline) -> dict[str, Any]:
@@ -108,11 +118,15 @@ def time_match(match: Match, baseline: Baseline) -> dict[str, Any]:
 
 
 def _sample(match: Match, baseline: Baseline) -> _Samples:
-    candidate, samples = match.candidate, _Samples()
+    candidate, samples = match.candidate, _Samples(match.reference.device.torch.type)
     trial = _round(match, baseline, None, samples, from_idle=False)[0]
     match.caller.begin("waiting for quiet")
     match.caller.await_quiet()
     match.caller.begin("timing")
+    sizes = [tensor.nbytes for tensor in (*tensors(trial.inputs), *tensors(trial.expected))]
+    transfer_us = min(candidate.transfer_us(trial.expected) for _ in range(2))
+    samples.protocol_noise_us = _JUDGES_NOISE_US + 40 * len(sizes) + transfer_us
+    samples.moved_bytes = sum(sizes)
     began = monotonic()
     for number in count():
         from_idle = number % 5 == 1
@@ -126,16 +140,9 @@ def _sample(match: Match, baseline: Baseline) -> _Samples:
         for series, value in zip(pair, times, strict=True):
             series.append(max(value, _TIMER_RESOLUTION_US))
         if not from_idle:
-            samples.by_judge.append(candidate.wall_us - candidate.overhead_us)
-        if samples.enough(monotonic() - began, match.reference.device):
+            samples.by_judge.append(candidate.wall_us - candidate.overhead_us - transfer_us)
+        if samples.enough(monotonic() - began):
             break
-    moved = [*tensors(trial.inputs), *tensors(trial.expected)]
-    transfer_us = min(candidate.transfer_us(trial.expected) for _ in range(2))
-    samples.by_judge = [value - transfer_us for value in samples.by_judge]
-    samples.slack_us = _JUDGES_NOISE_US + 40 * len(moved) + transfer_us
-    if _on_cpu(match):  # there, real work evicts the protocol from the caches
-        samples.slack_us += min(median(samples.kernel) / 2, _BUSY_CPU_US)
-    samples.moved_bytes = sum(tensor.numel() * tensor.element_size() for tensor in moved)
     return samples
 
 
@@ -166,7 +173,7 @@ def _round(
 def _overrule_runner(match: Match, samples: _Samples) -> None:
     claimed, least = median(samples.kernel), min(samples.by_judge)
     evidence = f"Its own process timed it at {claimed:,.0f} μs, but every call took {least:,.0f} μs or more."
-    if least > 4 * max(claimed, samples.slack_us + _BUSY_CPU_US * _on_cpu(match)):
+    if least > 4 * max(claimed, samples.slack_us + _BUSY_CPU_US * (samples.device == "cpu")):
         raise NotVerifiedError(Reason.FORGED_RESULT, evidence)
     match.notes.append(f"{evidence} The judge's clock is used.")
     samples.kernel = samples.by_judge
@@ -186,10 +193,6 @@ def _check_reference(match: Match, baseline: Baseline, samples: _Samples) -> Non
     if median(samples.reference) > 1.2 * median(alone):
         match.notes.append("The reference was slower beside this kernel than alone, so it was timed alone.")
         samples.kernel, samples.reference = samples.kernel[: len(alone)], alone
-
-
-def _on_cpu(match: Match) -> bool:
-    return match.reference.device.torch.type == "cpu"
 
 
 @cache
