@@ -1,6 +1,6 @@
 import torch
 
-size = 2048 if torch.cuda.is_available() else 384
+size = 2048 if torch.cuda.is_available() else 512
 
 
 class Model(torch.nn.Module):
