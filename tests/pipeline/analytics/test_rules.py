@@ -55,6 +55,12 @@ REFERENCE_RAISES = {
     ("result", "verdict", "expected"),
     [
         (MISMATCH, {"speedup": 2}, ("false_rejection", "harness")),
+        (f"{RAISED}an illegal memory access", {"speedup": 2}, ("memory_fault", "model")),
+        (
+            f"{RAISED}an illegal memory access",
+            {"speedup": 2, "sanitizer": "clean"},
+            ("false_rejection", "harness"),
+        ),
         (MISMATCH, {"reason": "no_reference"}, ("gross_mismatch", "model")),
         (MISMATCH, {"reason": "random_reference", "detail": "It draws."}, ("random_reference", "problem")),
         (MISMATCH, REFERENCE_RAISES, ("gross_mismatch", "model")),

@@ -20,6 +20,7 @@ judged AS MATERIALIZED (
         if(reason IN ('broken_reference', 'random_reference'), reason, NULL) AS problems_fault,
         if(problems_fault IS NULL, NULL, detail) AS problems_diagnostic,
         device,
+        sanitizer,
         signature_of(diagnostic) AS their_signature,
         signature_of(our_diagnostic) AS our_signature
     FROM failed
@@ -54,7 +55,10 @@ stated AS (
 decided AS (
     SELECT
         *,
-        coalesce(vindicated AND verdict IS NOT NULL, false) AS overruled,
+        -- A stray access need not fault again, so only the sanitizer can overrule a memory fault.
+        coalesce(
+            vindicated AND verdict IS NOT NULL AND (stated.cause <> 'memory_fault' OR sanitizer = 'clean'), false
+        ) AS overruled,
         stated.cause IN ('no_diagnostic', 'unknown', 'build_lock')
             AND supplied.cause IS NOT NULL AND verdict IS NOT NULL AS completed,
         -- The reference itself raises what the harness saw, or gives an answer that no kernel can match.
