@@ -62,6 +62,12 @@ class Database:
         rows: list[Row] = self.table(sql, parameters).to_pylist()
         return rows
 
+    def store_unordered(self, table: str, query: str, parameters: Parameters = None) -> None:
+        """As a temporary table. Giving up the rows' order lets every core write it."""
+        self.connection.execute("SET preserve_insertion_order = false")
+        self.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", parameters)
+        self.connection.execute("RESET preserve_insertion_order")
+
     def keep(self, *views: str) -> None:
         """Work these views out once, for work that reads them many times."""
         for view in views:

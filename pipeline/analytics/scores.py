@@ -22,7 +22,6 @@ from pipeline.runs import Filters, check_columns
 
 _log = logging.getLogger(__name__)
 _CHOSEN = """
-CREATE OR REPLACE TEMP TABLE chosen AS
 SELECT
     hash(final_kernel_id) AS kernel, reference_id, precision, harness, problem_name,
     tokens_total, cost_usd, claimed_speedup,
@@ -75,12 +74,14 @@ def define_scores(
         entries, parameters = with_problem_set(database, selection.problem_set, by, selection.filters)
     keys = {f"key_{position}": column for position, column in enumerate(by)}
     values = "".join(f"{expression(column)} AS {key}, " for key, column in keys.items())
-    database.execute(_CHOSEN.format(keys=values, names=", ".join(keys) or "1", entries=entries), parameters)
+    chosen = _CHOSEN.format(keys=values, names=", ".join(keys) or "1", entries=entries)
+    database.store_unordered("chosen", chosen, parameters)
 
     measures = selection.basis is not Basis.CLAIMED and database.snapshot.count("verifications")
     verdicts = text_of("submitted_verdicts") if measures else _NO_VERDICTS
-    database.execute(
-        f"CREATE OR REPLACE TEMP TABLE scores AS WITH judged AS MATERIALIZED ({verdicts}) FROM ({text_of('scores')})",
+    database.store_unordered(
+        "scores",
+        f"WITH judged AS MATERIALIZED ({verdicts}) FROM ({text_of('scores')})",
         {"device": _device(database, selection.device) if selection.device else None},
     )
     names = "".join(f"{key} AS {quoted(column)}, " for key, column in keys.items())

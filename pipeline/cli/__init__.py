@@ -64,6 +64,8 @@ def _options(
 
 
 def main() -> None:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # finding them reads every package's metadata
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones would spin on the cores that DuckDB needs
     gc.set_threshold(50_000)  # rows are many small objects with no cycles among them
     atexit.register(gc.freeze)  # or Python walks every object once more on its way out
     if isinstance(sys.stdout, io.TextIOWrapper):

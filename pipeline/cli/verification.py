@@ -21,7 +21,6 @@ from pipeline.cli.options import (
     filters,
 )
 from pipeline.cli.rows import cell, print_rows, print_table, to_json
-from pipeline.cli.story import print_workloads
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -237,6 +236,8 @@ def verify(
         )
         print_rows(("column", "value"), rows, style)
         if workloads:
+            from pipeline.cli.story import print_workloads
+
             print_workloads(workloads, result.device)
     else:
         _print([result], style)

@@ -25,6 +25,7 @@ _FIXED_VARIABLES = {
     "USER": "verifier",
     "GOMP_SPINCOUNT": "2000",  # by default, idle OpenMP threads hold their cores for ms, into the next timed call
     "KINETO_LOG_LEVEL": "6",  # quiets the profiler
+    "PYDANTIC_DISABLE_PLUGINS": "1",
 }
 _PROJECT = Path(__file__).resolve().parents[2]
 
