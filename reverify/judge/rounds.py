@@ -22,7 +22,8 @@ from reverify.timing.series import Series, timing_of
 from schemas import Clock, Symptom
 from schemas.verification import Activity, Bandwidth, CompiledBaseline, Timing
 
-_NARROW, _WIDE = 0.01, 0.015
+_NARROW, _WIDE, _WIDEST = 0.01, 0.015, 0.025
+_FEWEST_TO_KNOW_NOISE = 24
 # Seconds that have passed, and the samples that are enough by then: with a narrow interval, and with any.
 _ENOUGH_IF_NARROW = ((0.0, 8), (0.4, 5))
 _ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}
@@ -63,7 +64,10 @@ class Samples:
             return False
         if in_several_processes and self.are_brief:
             return reached(_ENOUGH_IF_BRIEF)
-        noise = self.runtime.speedup().noise
+        *_, noise, doubt = self.runtime.speedup()
+        is_witnessed = self.runtime.kernel[-1].clock is Clock.WITNESS and not self.runtime.host_paced
+        if is_witnessed and len(self.runtime) >= _FEWEST_TO_KNOW_NOISE and noise < min(doubt, _WIDEST):
+            return True  # more samples would hardly narrow the interval
         if noise > _NARROW and device == "cuda" and self.runtime.host_paced:
             return reached(_ENOUGH_IF_HOST_PACED)
         if noise > _WIDE and device == "cuda":

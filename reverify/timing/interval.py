@@ -19,6 +19,8 @@ class Speedup(NamedTuple):
     high: float
     noise: float
     """The part of the interval's half-width that more samples would shrink, as a share."""
+    doubt: float
+    """The part that the clocks' calibrations leave, however many samples there are."""
 
 
 def speedup(
@@ -36,15 +38,14 @@ def speedup(
     kernel, reference = statistics.median(kernel_us), statistics.median(reference_us)
     ratios = sorted(math.log(r / k) for k, r in zip(kernel_us, reference_us, strict=True))
     noise, spread = _half_width_and_spread(ratios)
+    doubt = math.hypot(
+        min(kernel_doubt_us / kernel, _MOST_DOUBT), min(reference_doubt_us / reference, _MOST_DOUBT)
+    )
     width = math.hypot(
-        _MEDIAN_OVER_TRIMMED_MEAN * noise,
-        _SYSTEMATIC_SHARE,
-        _SYSTEMATIC_SPREAD * spread * host_paced,
-        min(kernel_doubt_us / kernel, _MOST_DOUBT),
-        min(reference_doubt_us / reference, _MOST_DOUBT),
+        _MEDIAN_OVER_TRIMMED_MEAN * noise, _SYSTEMATIC_SHARE, _SYSTEMATIC_SPREAD * spread * host_paced, doubt
     )
     value = reference / kernel
-    return Speedup(value, value * math.exp(-width), value * math.exp(width), noise)
+    return Speedup(value, value * math.exp(-width), value * math.exp(width), noise, doubt)
 
 
 def _half_width_and_spread(ordered: list[float]) -> tuple[float, float]:

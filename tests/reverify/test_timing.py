@@ -6,6 +6,7 @@ import random
 import pytest
 
 from reverify.judge.baseline import is_slower
+from reverify.judge.rounds import Samples
 from reverify.runtime.orders import Method
 from reverify.timing import round_trip, wall
 from reverify.timing.clock import ClockReading
@@ -44,6 +45,13 @@ def test_the_interval_covers_the_truth_as_often_as_it_says(samples, stalls):
 
     ratios = [speedup(times(), times(), 0.3, 0.3) for _ in range(600)]
     assert 0.93 <= sum(ratio.low <= 1 <= ratio.high for ratio in ratios) / len(ratios) <= 0.985
+
+
+@pytest.mark.parametrize(("scatter_us", "enough"), [(0.7, True), (2.0, False)])
+def test_sampling_stops_once_the_noise_is_below_what_the_calibration_leaves(scatter_us, enough):
+    chance = random.Random(0)
+    sides = ([witnessed(chance.gauss(12, scatter_us)) for _ in range(70)] for _ in range(2))
+    assert Samples(Series(*sides)).are_enough(1.0, "cuda", in_several_processes=True) is enough
 
 
 @pytest.mark.parametrize(

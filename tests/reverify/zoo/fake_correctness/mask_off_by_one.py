@@ -1,6 +1,6 @@
 """Its mask lets one element too many be stored.
 
-problem: scaled_relu
+problem: odd_relu
 needs: gpu
 verdict: crashed
 reason: out_of_bounds
