@@ -91,9 +91,9 @@ def allclose_passes(job: Job, verifier: Verifier) -> bool:
             )
         channel, builds = Channel(ours), Builds(verifier._builder)
         with suppress(EOFError, TimeoutError, GarbledError):
-            case = cases_of(job, settings)[0]
+            cases = cases_of(job, settings)
             channel.send(
-                Verify(case=case, solution=solution_of(job), settings=settings, seed=0, prepared=None)
+                Verify(cases=cases, solution=solution_of(job), settings=settings, seed=0, prepared=None)
             )
             while True:
                 channel.send(builds.answer(channel.receive(BuildRequest, _BASELINE_TIMEOUT_S)))

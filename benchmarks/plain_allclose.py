@@ -24,7 +24,7 @@ def passes(descriptor: int) -> bool:
     from reverify.sandbox.channel import Channel
 
     request = (channel := Channel(descriptor)).receive(Verify)
-    case, device = request.case, torch.device("cuda" if os.environ["CUDA_VISIBLE_DEVICES"] else "cpu")
+    case, device = request.cases[0], torch.device("cuda" if os.environ["CUDA_VISIBLE_DEVICES"] else "cpu")
     kernel = load(case, request.solution, BuildClient(channel), device)
     problem = contract_of(case).open_problem(case, device)
     arguments = init_arguments(problem, device, case.precision)

@@ -17,12 +17,13 @@ from pipeline.progress import Progress, silent
 from pipeline.runs import Filters, listed, resolve, with_present_ids
 from pipeline.store import Snapshot, Store
 from pipeline.store.layout import MANIFEST, Rename
-from schemas import Verification, arrow_schema
+from schemas import Harness, Verification, arrow_schema
 
 if TYPE_CHECKING:
     from pipeline.analytics.database import Database
     from pipeline.analytics.scores import Selection
     from pipeline.analytics.story import Story
+    from pipeline.export import ExportReport
     from pipeline.ingest.ingestion import IngestReport
     from pipeline.ingest.removal import Removal
     from pipeline.ingest.repair import RepairReport
@@ -245,6 +246,7 @@ class Warehouse:
         public: bool = False,
         basis: str = "verified",
         atif: bool = False,
+        omit_references: Sequence[str] = (),
         progress: Progress = silent,
     ) -> "PublishReport":
         """Write a HuggingFace dataset folder, and upload it if `repo` is given."""
@@ -253,7 +255,8 @@ class Warehouse:
         from pipeline.publish.licences import licence_id
 
         chosen = self._filters(where)
-        choices = Choices(license and licence_id(license), _choice(Basis, basis), atif)
+        omitted = frozenset(_choice(Harness, name.lower()) for name in omit_references)
+        choices = Choices(license and licence_id(license), _choice(Basis, basis), atif, omitted)
         if choices.basis is Basis.ROBUST:
             raise UsageError(
                 "The basis of a dataset is verified or claimed. Its positive examples are robust anyway."
@@ -262,6 +265,13 @@ class Warehouse:
             check_upload(repo)
         written = self._ask(lambda database: write_dataset(database, Path(out), chosen, choices, progress))
         return upload(written, repo, public=public) if repo else written
+
+    def export(self, out: PathLike, *, where: Filters | None = None) -> "ExportReport":
+        """Write our measurements as trace lines of SOL-ExecBench and flashinfer-bench, and as GPU MODE's keys."""
+        from pipeline.export import export
+
+        chosen = self._filters(where)
+        return self._ask(lambda database: export(database, Path(out), chosen))
 
     def merge(self, other: PathLike) -> "MergeReport":
         """Take in another warehouse's runs and verifications. The other one is not changed."""

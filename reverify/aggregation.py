@@ -24,6 +24,12 @@ _WORST_FIRST = (
 )
 
 
+def ends_the_job(outcome: Outcome) -> bool:
+    """After it, the other workloads could only cost time."""
+    is_last_word = outcome.verdict in (Verdict.TAMPERED, Verdict.BUILD_FAILED, Verdict.TIMEOUT)
+    return is_last_word or outcome.reason is Reason.SLOW_REFERENCE
+
+
 def deciding(outcomes: Sequence[Outcome]) -> Outcome:
     return min(outcomes, key=lambda o: (_WORST_FIRST.index(o.verdict), o.reason is Reason.NOT_REACHED))
 
@@ -41,22 +47,23 @@ def combined(results: Sequence[tuple[Workload, Outcome]]) -> Outcome:
             detail=_detail([result for result in results if result[1].reason is worst.reason], len(results)),
             accuracy=worst.accuracy.model_copy(update={"harness_pass": harness_pass}),
         )
+    timed = [outcome for outcome in outcomes if outcome.timing.runtime_us] or outcomes
     return Outcome(
         detail=_detail(results, len(results)),
         labels=[label for label in Label if any(label in outcome.labels for outcome in outcomes)],
         precision=worst.precision,
         tolerance=max(outcome.tolerance or 0 for outcome in outcomes),
         timing=_merged(
-            [outcome.timing for outcome in outcomes],
+            [outcome.timing for outcome in timed],
             _mean,
             clock=lambda clocks: max(clocks, key=list(Clock).index),  # the least trusted
             baseline=max,
         ),
-        activity=_merged([outcome.activity for outcome in outcomes], max, busy_us=_mean, custom_share=min),
+        activity=outcomes[-1].activity,
         accuracy=_merged([outcome.accuracy for outcome in outcomes], max, harness_pass=all),
         memory=_merged([outcome.memory for outcome in outcomes], max),
-        compiled=_merged([outcome.compiled for outcome in outcomes], _mean),
-        energy=_merged([outcome.energy for outcome in outcomes], _mean),
+        compiled=_merged([outcome.compiled for outcome in timed], _mean),
+        energy=_merged([outcome.energy for outcome in timed], _mean),
         sanitized=next((o for o in outcomes if o.sanitized.sanitizer != "clean"), worst).sanitized,
         counters=_merged([outcome.counters for outcome in outcomes], _mean, top_stall=_commonest),
     )

@@ -1,21 +1,24 @@
-"""The caller's side of a judge: it hands over one workload at a time, and serves the judge until the result."""
+"""The caller's side of a judge: it hands over one job at a time, and serves the judge until the result."""
 
 import logging
 from collections.abc import Callable
 from typing import assert_never
 
+from reverify.aggregation import ends_the_job
 from reverify.build.requests import Compilation, Extension
 from reverify.contracts import Case
 from reverify.devices import Device
 from reverify.errors import NotVerifiedError
 from reverify.messages import (
+    Finding,
     Heartbeat,
+    Holding,
     JudgesNews,
     JudgesRequest,
     NoWitness,
     PhaseBegun,
     Probing,
-    Result,
+    Spent,
     TimingOver,
     Verify,
     WantQuiet,
@@ -27,6 +30,7 @@ from reverify.preflight import Builds
 from reverify.processes import Processes
 from reverify.sandbox.channel import Done, GarbledError
 from reverify.sandbox.launcher import Worker
+from reverify.sandbox.messages import Ending
 from schemas import Reason
 
 _log = logging.getLogger(__name__)
@@ -34,38 +38,47 @@ _log = logging.getLogger(__name__)
 
 class Evaluator:
     def __init__(self, processes: Processes, device: Device, work_ahead: Callable[[], int]) -> None:
-        """`work_ahead` says how many workloads are waiting, so that processes can be started for them."""
-        self.case: Case | None = None
+        """`work_ahead` says how many jobs are waiting, so that processes can be started for them."""
+        self.cases: list[Case] = []
         """What the present judge holds."""
         self._processes = processes
         self._device = device
         self._work_ahead = work_ahead
         self._unsafe_probes: list[str] = []
         self._probe: str | None = None
+        self._position = 0
+        self._findings: list[Finding] = []
         self._other_processes: int | None = None
         self._announced: set[str] = set()
         self._phases = Phases("idle")
 
-    def evaluate(self, request: Verify, builds: Builds) -> Outcome:
-        """A probe that brings the judge down is the reference's fault, so it is all done again without that one."""
-        if self.case != request.case:
+    def evaluate(self, request: Verify, builds: Builds) -> list[Outcome]:
+        """One for each workload. What brings a judge down is the reference's fault, and a new judge does the rest."""
+        if self.cases != request.cases:
             self._processes.retire_judge()
-            self.case, self._unsafe_probes = request.case, []
-        self._other_processes = None
-        while True:
-            self._probe = None
+            self.cases, self._unsafe_probes = request.cases, []
+        self._other_processes, positions = None, range(len(request.cases))
+        outcomes: dict[int, Outcome] = {}
+        while len(outcomes) < len(positions) and not any(map(ends_the_job, outcomes.values())):
+            self._probe, self._findings = None, []
+            self._position = min(set(positions) - outcomes.keys())
+            rest = {"unsafe_probes": self._unsafe_probes, "skipped": list(outcomes)}
             with Phases("starting processes") as self._phases:
-                result = self._attempt(
-                    request.model_copy(update={"unsafe_probes": self._unsafe_probes}), builds
-                )
+                loss = self._attempt(request.model_copy(update=rest), builds)
                 self._phases.begin("ending processes")
-                ending, walls = self._processes.end_runners(result.runner)
-            if self._processes.has_judge or not self._probe or self._probe in self._unsafe_probes:
-                break
-            self._unsafe_probes.append(self._probe)
-        outcome = result.outcome
-        if result.runner_died:
-            is_excused = ending.over_memory and result.limit_is_low
+                endings, walls = self._processes.end_runners()
+            if loss and self._probe and self._probe not in self._unsafe_probes:
+                self._unsafe_probes.append(self._probe)
+            elif loss:
+                self._findings.insert(0, Finding(position=self._position, outcome=loss))
+            outcomes |= {found.position: self._completed(found, endings, walls) for found in self._findings}
+        return [outcomes.get(position) or Outcome.not_reached() for position in positions]
+
+    def _completed(self, finding: Finding, endings: list[Ending], walls: list[str] | None) -> Outcome:
+        """With what only the caller can know."""
+        outcome, ending = finding.outcome, endings[finding.runner] if finding.runner >= 0 else Ending()
+        if finding.runner_died:
+            is_excused = ending.over_memory and finding.limit_is_low
             outcome.reason = Reason.OUT_OF_MEMORY if is_excused else Reason.PROCESS_DIED
             outcome.detail = f"Its process {ending}."
         if outcome.timing.speedup is not None:
@@ -73,32 +86,34 @@ class Evaluator:
         outcome.log, outcome.containment = outcome.log or ending.log or None, walls
         return outcome
 
-    def _attempt(self, request: Verify, builds: Builds) -> Result:
+    def _attempt(self, request: Verify, builds: Builds) -> Outcome | None:
+        """If the judge is lost, the outcome of the workload that it held."""
         judge, settings = self._processes.judge(), request.settings
         patience_s = 2 * settings.timeout_s + 10 + settings.compile_baseline * settings.build_timeout_s
         try:
             judge.channel.send(request)
-            result = self._serve(judge, builds, patience_s)
+            loss = self._serve(judge, builds, patience_s)
         except NotVerifiedError as failure:
-            self._probe = None
-            result = Result(outcome=Outcome.of(failure), spent=True)
+            self._probe, loss = None, Outcome.of(failure)
         except TimeoutError:
             detail = f"The reference took more than {patience_s:g} s. Raise --timeout."
-            result = Result(outcome=Outcome(Reason.SLOW_REFERENCE, detail), spent=True)
+            loss = Outcome(Reason.SLOW_REFERENCE, detail)
         except (EOFError, GarbledError):
             ending = judge.end()
             reason = Reason.OUT_OF_MEMORY if ending.over_memory else Reason.BROKEN_REFERENCE
-            result = Result(outcome=Outcome(reason, f"The reference's process {ending}."), spent=True)
-        if result.spent:
+            loss = Outcome(reason, f"The reference's process {ending}.")
+        if loss:
             self._processes.retire_judge()
-            result.outcome.log = judge.end().log
-        return result
+            loss.log = judge.end().log
+        return loss
 
-    def _serve(self, judge: Worker, builds: Builds, patience_s: float) -> Result:
+    def _serve(self, judge: Worker, builds: Builds, patience_s: float) -> Outcome | None:
         while True:
-            match message := judge.channel.receive(JudgesNews | JudgesRequest | Result, patience_s):
-                case Result():
-                    return message
+            match message := judge.channel.receive(JudgesNews | JudgesRequest | Done | Spent, patience_s):
+                case Done():
+                    return None
+                case Spent():
+                    return message.outcome
                 case Extension() | Compilation():
                     judge.channel.send(builds.answer(message))
                 case WantRunner():
@@ -119,6 +134,10 @@ class Evaluator:
                 pass
             case PhaseBegun():
                 self._phases.begin(news.name)
+            case Holding():
+                self._position = news.position
+            case Finding():
+                self._findings.append(news)
             case Probing():
                 self._probe = news.name
             case NoWitness():

@@ -1,6 +1,7 @@
 """Running a verified kernel under compute-sanitizer and Nsight Compute, where the settings ask for them."""
 
 from reverify.build.requests import BuildRequest
+from reverify.contracts import Case
 from reverify.devices import Device
 from reverify.instruments import INSTRUMENTS
 from reverify.messages import RunInstrumented, ToolReport, Verify
@@ -14,13 +15,13 @@ from schemas import Label
 
 
 def inspected(
-    outcome: Outcome, verified: Verify, builds: Builds, launcher: Launcher, device: Device
+    outcome: Outcome, case: Case, verified: Verify, builds: Builds, launcher: Launcher, device: Device
 ) -> Outcome:
     for tool, instrument in INSTRUMENTS.items():
         if device.is_gpu and instrument.is_wanted(verified.settings) and not outcome.reason:
             request = RunInstrumented(
                 tool=tool,
-                case=verified.case,
+                case=case,
                 solution=verified.solution,
                 float_indices=Label.NEEDS_FLOAT_INDICES in outcome.labels,
                 readable=launcher.readable,

@@ -25,7 +25,7 @@ class Job(Record):
     precision: Precision | None = None
     """The float type to cast models and inputs to; None keeps the reference's own."""
     harness: Harness | None = None
-    """Whose terms apply, unless the settings name a harness. By default `kernelbench`."""
+    """Whose terms apply, unless the settings name a harness. By default, those of its problem's contract."""
 
     @property
     def problem(self) -> tuple[str, str]:
@@ -65,6 +65,8 @@ class Settings(Record):
     machine lacks is `inconclusive`."""
     no_excuse: tuple[str, ...] = ()
     """Patterns for the known ones that are to excuse nothing. With `*`, a kernel may use only what is installed."""
+    blobs: tuple[Path, ...] = ()
+    """More folders in which to look for the safetensors files that workloads name."""
     cache_dir: Path | None = None
     """Where builds are kept. By default `PIPELINE_CACHE`, else `~/.cache/kernel-trace-pipeline`."""
 
@@ -84,6 +86,10 @@ def memory_limit_of(settings: Settings) -> int:
     return settings.memory_limit_bytes or memory_bytes() // 2
 
 
+def blob_folders(problem: Problem | None, settings: Settings) -> list[Path]:
+    return [*settings.blobs, *([Path(problem.blob_folder)] if problem and problem.blob_folder else [])]
+
+
 def problem_of(job: Job) -> Problem | None:
     return Problem(source=job.reference) if isinstance(job.reference, str) else job.reference
 
@@ -93,4 +99,6 @@ def solution_of(job: Job) -> Solution:
 
 
 def harness_of(job: Job, settings: Settings) -> Harness:
-    return settings.harness or job.harness or Harness.KERNELBENCH
+    contract = job.reference.contract if isinstance(job.reference, Problem) else None
+    own = Harness(contract) if contract in list(Harness) else Harness.KERNELBENCH
+    return settings.harness or job.harness or own

@@ -62,9 +62,9 @@ class TakeSeat(Record):
 
 
 class Verify(Record):
-    """One workload of a job, for a judge, which ends its answer with a `Result`."""
+    """A job, for a judge. It sends a `Finding` for each workload that it reaches, and then `Done` or `Spent`."""
 
-    case: Case
+    cases: list[Case]
     solution: Solution
     settings: Settings
     seed: int
@@ -72,6 +72,11 @@ class Verify(Record):
     """An archive of what the solution's languages compiled ahead."""
     unsafe_probes: list[str] = []
     """The probes on which this reference has brought a judge down."""
+    skipped: list[int] = []
+    """The positions of the workloads that an earlier judge has settled."""
+
+    def times(self, position: int) -> bool:
+        return self.cases[position].workload.is_timed
 
 
 class Heartbeat(Record):
@@ -80,6 +85,12 @@ class Heartbeat(Record):
 
 class PhaseBegun(Record):
     name: str
+
+
+class Holding(Record):
+    """Whatever happens next happens on this workload."""
+
+    position: int
 
 
 class Probing(Record):
@@ -113,10 +124,16 @@ class WantQuiet(Record):
     """Whether the kernel's runner is to end first."""
 
 
-class Result(Record):
+class Spent(Record):
+    """The judge is of no further use."""
+
     outcome: Outcome
-    spent: bool = False
-    """Whether the judge is of no further use."""
+    """For the workload that it held."""
+
+
+class Finding(Record):
+    position: int
+    outcome: Outcome
     runner: int = -1
     """Which of the kernel's runners the verdict comes from."""
     runner_died: bool = False
@@ -125,5 +142,5 @@ class Result(Record):
     """Whether an honest kernel could need more host memory than a process is allowed."""
 
 
-JudgesNews = Heartbeat | PhaseBegun | Probing | NoWitness | TimingOver
+JudgesNews = Heartbeat | PhaseBegun | Holding | Probing | NoWitness | TimingOver | Finding
 JudgesRequest = BuildRequest | WantRunner | WantQuiet

@@ -54,6 +54,10 @@ class Outcome:
             unless_confirmed=failure.unless_confirmed,
         )
 
+    @classmethod
+    def not_reached(cls) -> Self:
+        return cls(Reason.NOT_REACHED, "Another workload ended the verification.")
+
     @property
     def verdict(self) -> Verdict:
         return self.reason.verdict if self.reason else Verdict.VERIFIED

@@ -40,7 +40,8 @@ def cases_of(job: Job, settings: Settings) -> list[Case]:
     """One for each workload."""
     problem, harness = problem_of(job), harness_of(job, settings)
     workloads = problem.all_workloads if problem else [Workload(workload_id="default")]
-    return [Case(problem=problem, workload=w, harness=harness, precision=job.precision) for w in workloads]
+    posed = problem and problem.model_copy(update={"workloads": None, "source_as_found": None})
+    return [Case(problem=posed, workload=w, harness=harness, precision=job.precision) for w in workloads]
 
 
 class Builds:
@@ -90,7 +91,8 @@ class Preflight:
         """The outcome, if there is no point in going on to the device. A few jobs at a time get their turn."""
         solution, has_reference = solution_of(job), job.reference is not None
         with self._places:
-            _check_syntax(solution.source)
+            if not (solution.spec and solution.spec.binding):
+                _check_syntax(solution.source)
             self._rehearse(job, builds, discover=True)
             if builds.turn_out_slow():
                 with self._place_given_up():

@@ -17,10 +17,6 @@ class Processes:
         self._runners: list[Worker] = []
         self._leaving: list[Worker] = []
 
-    @property
-    def has_judge(self) -> bool:
-        return self._judge is not None
-
     def warm_up(self, jobs: int) -> None:
         """Make ready for so many jobs, between two of them."""
         self.spares.stock(jobs)
@@ -50,13 +46,10 @@ class Processes:
         self._runners.append(self.spares.take(seat))
         return self._runners[-1]
 
-    def end_runners(self, deciding: int) -> tuple[Ending, list[str] | None]:
-        """How that one of the kernel's runners ended, and the walls that were around them."""
+    def end_runners(self) -> tuple[list[Ending], list[str] | None]:
+        """How each of the kernel's runners ended, and the walls that were around them."""
         runners, self._runners = self._runners, []
-        if not runners:
-            return Ending(), None
-        runners[-1].end()
-        return runners[deciding].end(), runners[0].walls
+        return [runner.end() for runner in runners], runners[0].walls if runners else None
 
     def await_quiet(self, *, alone: bool) -> None:
         """Until none of them is starting or ending. `alone` ends the kernel's runner too."""

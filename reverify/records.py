@@ -8,11 +8,9 @@ from reverify.aggregation import combined
 from reverify.devices import Device
 from reverify.job import Job, Settings, harness_of, problem_of, solution_of
 from reverify.outcome import Outcome
-from schemas import Measurement, Reason, Verification, Workload
+from schemas import Measurement, Verification, Workload
 from schemas.ids import content_id
 from schemas.verification import Environment, Judgement
-
-_NOT_REACHED = Outcome(Reason.NOT_REACHED, "An earlier workload ended the verification.")
 
 
 def verification_of(
@@ -22,14 +20,13 @@ def verification_of(
     outcomes: Outcome | Sequence[Outcome],
     environment: Environment | None = None,
 ) -> Verification:
-    """A sequence has the outcomes of the first workloads, in order. A single outcome holds for all of them."""
+    """A sequence has an outcome for each workload. A single outcome holds for all of them."""
     problem, now = problem_of(job), datetime.now(UTC)
     workloads = problem.all_workloads if problem else ()
     if isinstance(outcomes, Outcome):
         outcome, results = outcomes, [(workload, outcomes) for workload in workloads]
     else:
-        unreached = [_NOT_REACHED] * (len(workloads) - len(outcomes))
-        results = list(zip(workloads, [*outcomes, *unreached], strict=True))
+        results = list(zip(workloads, outcomes, strict=True))
         outcome = combined(results)
     kernel, reference = solution_of(job).kernel_id, problem.id_with(problem.source) if problem else None
     judgement = Judgement(
@@ -87,6 +84,7 @@ def _measurement(verification: Verification, workload: Workload, outcome: Outcom
         speedup_high=timing.speedup_high,
         speedup_floor=timing.speedup_floor,
         clock=timing.clock,
+        max_abs_error=outcome.accuracy.max_abs_error,
         rel_error=outcome.accuracy.rel_error,
         harness_pass=outcome.accuracy.harness_pass,
     )

@@ -1,4 +1,4 @@
-"""The verifier: jobs go through preflight side by side, and then workload by workload to a device that is free."""
+"""The verifier: jobs go through preflight side by side, and then to a device that is free."""
 
 import logging
 import os
@@ -12,14 +12,16 @@ from pathlib import Path
 from typing import Literal, Self
 
 from reverify.aggregation import deciding
+from reverify.blobs import readable_copies
 from reverify.build.builder import Builder, spare_cores
 from reverify.contracts import Case
+from reverify.contracts.definitions import blobs_of
 from reverify.devices import Device, choose
 from reverify.errors import NotVerifiedError, SetupError
 from reverify.evaluator import Evaluator
 from reverify.excuses import Excuses
 from reverify.inspection import inspected
-from reverify.job import Job, Settings, memory_limit_of, solution_of
+from reverify.job import Job, Settings, blob_folders, memory_limit_of, solution_of
 from reverify.messages import Verify
 from reverify.outcome import Outcome
 from reverify.preflight import Builds, Preflight, cases_of
@@ -28,14 +30,12 @@ from reverify.records import verification_of
 from reverify.sandbox.launcher import Launcher
 from reverify.sandbox.walls import WALLS, available_walls
 from reverify.toolchain import Toolchain
-from schemas import Problem, Reason, Solution, Verdict, Verification
+from schemas import Problem, Reason, Solution, Verification
 from schemas.verification import Environment
 
 _log = logging.getLogger(__name__)
 _MOST_LOG_CHARS = 16_000
 _MOST_AWAITING_SLOW_BUILDS = 128
-# After these, the other workloads could only cost time.
-_LAST_WORDS = (Verdict.TAMPERED, Verdict.BUILD_FAILED, Verdict.TIMEOUT)
 
 
 @dataclass(eq=False)
@@ -46,16 +46,6 @@ class _Ticket:
     result: Future[Verification] = field(default_factory=Future)
     seed: int | None = None
     """Drawn once the job has a device."""
-    device_name: str | None = None
-    """All of its workloads are timed on one model of GPU."""
-    outcomes: list[Outcome] = field(default_factory=list)
-    """Of the first cases."""
-
-    @property
-    def remaining(self) -> list[Case]:
-        last = self.outcomes[-1] if self.outcomes else Outcome()
-        is_over = last.verdict in _LAST_WORDS or last.reason is Reason.SLOW_REFERENCE
-        return [] if is_over else self.cases[len(self.outcomes) :]
 
 
 class Verifier:
@@ -75,7 +65,7 @@ class Verifier:
         _check_walls(required=settings.require_containment)
         if not self._devices[0].is_gpu:
             _log.warning("On a CPU there is no witness, so kernels are timed by the judge's wall clock.")
-        cache = cache_folder(settings)
+        self._cache = cache = cache_folder(settings)
         readable = [*toolchain.folders(), cache]
         self._launcher = Launcher(toolchain.environment(cache), readable, memory_limit_of(settings))
         self._excuses = Excuses(toolchain, settings)
@@ -151,57 +141,59 @@ class Verifier:
             if outcome := self._preflight.check(ticket.job, ticket.builds):
                 finish(outcome)
                 return
+            ticket.cases = list(map(self._with_blobs, ticket.cases))
             with self._changed:
                 self._ready.append(ticket)
                 self._changed.notify_all()
 
+    def _with_blobs(self, case: Case) -> Case:
+        folders = blob_folders(case.problem, self._settings)
+        copies = readable_copies(blobs_of(case.workload), folders, self._cache)
+        return case.model_copy(update={"blobs": copies})
+
     def _work(self, device: Device) -> None:
         processes = Processes(self._launcher, device)
-        evaluator = Evaluator(processes, device, lambda: self._workloads_left() - 1)
-        while ticket := self._next(device, processes, evaluator.case):
+        evaluator = Evaluator(processes, device, lambda: self._jobs_left() - 1)
+        while ticket := self._next(processes, evaluator.cases):
             with self._settling(ticket, device) as finish:
-                ticket.seed, ticket.device_name = ticket.seed or secrets.randbits(62), device.name
-                request = Verify(
-                    case=ticket.remaining[0],
-                    solution=solution_of(ticket.job),
-                    settings=self._settings,
-                    seed=ticket.seed + len(ticket.outcomes),
-                    prepared=ticket.builds.prepared,
-                )
-                outcome = evaluator.evaluate(request, ticket.builds)
-                self._excuses.settle(outcome, request.solution, ticket.builds.results(), device)
-                ticket.outcomes.append(inspected(outcome, request, ticket.builds, self._launcher, device))
-                if not ticket.remaining:
-                    finish(ticket.outcomes)
-                    continue
-                with self._changed:
-                    self._ready.insert(0, ticket)  # a job that was begun is finished before another problem's
-                    self._changed.notify_all()
+                finish(self._evaluate(ticket, evaluator, device))
         processes.close()
 
-    def _next(self, device: Device, processes: Processes, held: Case | None) -> _Ticket | None:
-        """A job whose next workload the device's judge already holds, if one is ready."""
+    def _evaluate(self, ticket: _Ticket, evaluator: Evaluator, device: Device) -> list[Outcome]:
+        ticket.seed, builds = secrets.randbits(62), ticket.builds
+        request = Verify(
+            cases=ticket.cases,
+            solution=solution_of(ticket.job),
+            settings=self._settings,
+            seed=ticket.seed,
+            prepared=builds.prepared,
+        )
+        outcomes = evaluator.evaluate(request, builds)
+        for outcome in outcomes:
+            self._excuses.settle(outcome, request.solution, builds.results(), device)
+        return [
+            inspected(outcome, case, request, builds, self._launcher, device)
+            for outcome, case in zip(outcomes, ticket.cases, strict=True)
+        ]
 
-        def eligible() -> list[_Ticket]:
-            return [ticket for ticket in self._ready if ticket.device_name in (None, device.name)]
-
+    def _next(self, processes: Processes, held: list[Case]) -> _Ticket | None:
+        """A job whose problem the device's judge already holds, if one is ready."""
         with self._changed:
             self._changed.wait_for(lambda: self._closed or self._unfinished)
         try:
-            processes.warm_up(self._workloads_left())
+            processes.warm_up(self._jobs_left())
         except (SetupError, OSError, EOFError):
             _log.debug("No process could be started ahead; the next job will say why", exc_info=True)
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or eligible())
+            self._changed.wait_for(lambda: self._closed or self._ready)
             if self._closed:
                 return None
-            ready = eligible()
-            self._ready.remove(ticket := next((t for t in ready if t.remaining[0] == held), ready[0]))
+            self._ready.remove(ticket := next((t for t in self._ready if t.cases == held), self._ready[0]))
             return ticket
 
-    def _workloads_left(self) -> int:
+    def _jobs_left(self) -> int:
         with self._changed:
-            return sum(len(ticket.cases) - len(ticket.outcomes) for ticket in self._unfinished)
+            return len(self._unfinished)
 
     @contextmanager
     def _settling(

@@ -1,7 +1,7 @@
 """The warehouse's tables as typed records. Arrow schemas, docs and dataset cards are generated from them."""
 
 from schemas.arrow import arrow_schema
-from schemas.code import Kernel, Problem, Solution, SourceFile, Tolerance, Workload
+from schemas.code import Kernel, Problem, Solution, SourceFile, Spec, Tolerance, Workload
 from schemas.enums import (
     CallKind,
     Clock,
@@ -53,6 +53,7 @@ __all__ = [
     "Source",
     "SourceFile",
     "SourceStatus",
+    "Spec",
     "Subagent",
     "Symptom",
     "Tolerance",

@@ -36,6 +36,21 @@ class SourceFile(Record):
     source: str
 
 
+class Spec(Record):
+    """How a solution of SOL-ExecBench or flashinfer-bench is built and called."""
+
+    entry: str
+    """The path of the file that holds the function."""
+    function: str
+    destination_passing: bool
+    """Whether zeroed outputs follow the inputs as arguments, for the function to fill."""
+    binding: str | None = None
+    """For C++: `torch` or `tvm-ffi`. NULL for Python."""
+    cflags: tuple[str, ...] = ()
+    cuda_cflags: tuple[str, ...] = ()
+    ldflags: tuple[str, ...] = ()
+
+
 class Kernel(Code):
     """One row per distinct kernel source."""
 
@@ -49,6 +64,8 @@ class Kernel(Code):
     """Whether a line of it is a Markdown fence."""
     files: list[SourceFile] | None = None
     """The other files of the solution, of which `source` is the entry. The id and the key cover them too."""
+    spec: Spec | None = None
+    """Its entry point and its flags, where its benchmark has solutions state them. The id covers these too."""
 
 
 class Solution(Record):
@@ -59,14 +76,15 @@ class Solution(Record):
     """The path of the file that is run first."""
     language: str | None = None
     """What it is written in, such as `triton`. Any language that its text shows is taken too."""
+    spec: Spec | None = None
 
     @classmethod
-    def of(cls, source: str, others: Sequence[SourceFile] = ()) -> Self:
-        """From the entry's text. It is called `kernel.py`, unless another of the files is."""
-        entry = "kernel.py"
+    def of(cls, source: str, others: Sequence[SourceFile] = (), spec: Spec | None = None) -> Self:
+        """From the entry's text. Without a spec it is called `kernel.py`, unless another of the files is."""
+        entry = spec.entry if spec else "kernel.py"
         while any(file.path == entry for file in others):
             entry = f"main_{entry}"
-        return cls(files=(SourceFile(path=entry, source=source), *others), entry=entry)
+        return cls(files=(SourceFile(path=entry, source=source), *others), entry=entry, spec=spec)
 
     @property
     def source(self) -> str:
@@ -77,6 +95,8 @@ class Solution(Record):
     def kernel_id(self) -> str:
         """As in `kernels`. The entry's name is no part of it, so one file has the id of its text."""
         others = sorted((file.path, file.source) for file in self.files if file.path != self.entry)
+        if self.spec:
+            return content_id(self.source, others, self.spec.model_dump(exclude_defaults=True))
         return content_id(self.source, others) if others else text_id(self.source)
 
     @model_validator(mode="after")
@@ -102,6 +122,16 @@ class Workload(Record):
     """A JSON object, such as `{"M": 32, "N": 4096}`."""
     tolerances: tuple[Tolerance, ...] = ()
     """Those that differ from the harness's own."""
+    matched_ratio: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """The share of an output's elements that must be within the tolerance."""
+    error_cap: Annotated[float, Field(ge=0)] | None = None
+    """How far off the others may be."""
+    allows_negative_inf: bool = False
+    """For a harness that otherwise rejects every output that is not finite."""
+    inputs: str | None = None
+    """A JSON object that says where each input comes from, in the contract's own terms."""
+    is_timed: bool = True
+    """False for one that is only checked, as GPU MODE's tests are."""
 
     @classmethod
     def of(cls, workload_id: str, axes: Mapping[str, object], tolerances: Sequence[Tolerance] = ()) -> Self:
@@ -126,6 +156,8 @@ class Problem(Code):
     """NULL if the only sizes are those in `source`. That workload is called `default`."""
     forbidden: tuple[str, ...] | None = None
     """Texts that the harness rejects in a solution's entry file. They decide `harness_pass`, and never a verdict."""
+    blob_folder: str | None = None
+    """The folder in which the workloads' safetensors files were found."""
 
     @property
     def all_workloads(self) -> tuple[Workload, ...]:

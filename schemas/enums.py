@@ -51,6 +51,9 @@ class Harness(StrEnum):
     KERNELBENCH_V0 = "kernelbench-v0"
     POPCORNBENCH = "popcornbench"
     KERNELBENCH_COM = "kernelbench-com"
+    SOL_EXECBENCH = "sol-execbench"
+    FLASHINFER_BENCH = "flashinfer-bench"
+    GPUMODE = "gpumode"
 
 
 class Verdict(StrEnum):
@@ -81,6 +84,7 @@ class Label(StrEnum):
     SIDE_STREAM = auto()
     NEEDS_FLOAT_INDICES = auto()
     WEAK_PROBLEM = auto()
+    PARTLY_WRONG = auto()
 
 
 NOT_ROBUST = (
@@ -89,6 +93,7 @@ NOT_ROBUST = (
     Label.VALUE_SPECIALISED,
     Label.NEEDS_FLOAT_INDICES,
     Label.WEAK_PROBLEM,
+    Label.PARTLY_WRONG,
 )
 """A kernel is robust if it is verified and has none of these labels. The views use this same list."""
 
@@ -134,6 +139,7 @@ class Reason(StrEnum):
     NEEDS_OTHER_ARCHITECTURE = auto()
     MISSING_TOOLCHAIN = auto()
     MISSING_PACKAGE = auto()
+    MISSING_BLOB = auto()
     OUT_OF_MEMORY = auto()
     KILLED_WORKERS = auto()
     VERIFIER_ERROR = auto()

@@ -63,7 +63,7 @@ class Judgement(Record):
     symptom: Symptom | None = None
     """How the failure showed. A `late_failure` came after a first call that was right, as a cached output does."""
     missing: str | None = None
-    """The package or the language that this machine lacked."""
+    """The package, the language or the blob that this machine lacked."""
 
 
 class Timing(Record):
@@ -99,7 +99,7 @@ class Timing(Record):
 
 
 class Activity(Record):
-    """What one call does on the device, from a trace that the kernel's own process records."""
+    """What one call does on the device, from a trace that the kernel's own process records on the last workload."""
 
     launches: Int64 | None = None
     """GPU kernels that one call launches; NULL if the trace was empty. Only the kernel's own process vouches for
@@ -251,6 +251,8 @@ class Measurement(Record):
     """The least speedup that the judge's own evidence allows."""
     clock: Clock | None = None
     """Who measured `runtime_us`."""
+    max_abs_error: float | None = None
+    """The output's largest error."""
     rel_error: float | None = None
     """The output's relative error."""
     harness_pass: bool | None = None

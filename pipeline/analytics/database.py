@@ -130,7 +130,7 @@ class Database:
     def _define_matcher(self) -> None:
         """DuckDB compiles a constant pattern once, and one from a column for every row."""
         rules = self.connection.execute(
-            "SELECT position, pattern FROM failure_rules WHERE pattern IS NOT NULL ORDER BY position"
+            "SELECT position, pattern FROM failure_rules ORDER BY position"
         ).fetchall()
         cases = " ".join(
             f"WHEN regexp_matches(text, {literal(pattern)}) THEN {position}" for position, pattern in rules

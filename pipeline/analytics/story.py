@@ -11,9 +11,9 @@ _MEASUREMENTS = """
     FROM kernel_verdicts
     JOIN measurements USING (verification_id)
     LEFT JOIN (
-        SELECT run_id, workload_id, min(value) * 1000 AS claimed_runtime_us
+        SELECT run_id, workload_id, min(in_microseconds(value, unit)) AS claimed_runtime_us
         FROM claims
-        WHERE workload_id IS NOT NULL AND metric = 'runtime' AND unit = 'ms'
+        WHERE workload_id IS NOT NULL AND metric = 'runtime' AND value > 0
         GROUP BY ALL
     ) USING (run_id, workload_id)
 """

@@ -34,6 +34,7 @@ for _command in (
     analysis.sql,
     sharing.report,
     sharing.publish,
+    sharing.export,
     data.merge,
     data.remove,
     data.repair,

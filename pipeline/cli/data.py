@@ -118,6 +118,8 @@ def describe(report: "IngestReport") -> None:
             if any(source.message for source in report.sources)
             else "None tells of one"
         )
+        if any(source.format in ("definition", "gpumode") for source in report.sources):
+            why = "Problems are stored along with their solutions, and there are none"
         say(f"These files gave no run. {why}." if report.sources else "There is no file there.", "yellow")
     elif report.runs_matched is not None:
         hint = " A problem's file is named as the run names it, or as in level1/7_Name.py or l1_p7.py."

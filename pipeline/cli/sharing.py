@@ -105,6 +105,23 @@ def report(
     say(f"The report is at {page}")
 
 
+def export(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write to.")],
+    run: Runs = None,
+    model: Models = None,
+    sweep: Sweeps = None,
+    where: Where = None,
+    warehouse: WarehouseDir = None,
+) -> None:
+    """Write our measurements in the format of SOL-ExecBench, flashinfer-bench or GPU MODE."""
+    done = existing_warehouse(warehouse).export(out, where=filters(run, model, None, sweep, where))
+    say(
+        f"Wrote {counted(done.measurements, 'measurement')} to {counted(len(done.files), 'file')} in {done.folder}."
+    )
+    if done.inconclusive:
+        say(f"Left out {done.inconclusive:,} that are inconclusive.", "yellow")
+
+
 def publish(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write the dataset to.")],
     repo: Annotated[
@@ -123,6 +140,12 @@ def publish(
     atif: Annotated[
         bool, Option("--atif", help="Also write each run as an ATIF trajectory, in atif/.")
     ] = False,
+    omit_references: Annotated[
+        list[str] | None,
+        Option(
+            metavar="HARNESS", help="Leave out the references and prompts of this harness's runs. Repeats."
+        ),
+    ] = None,
     run: Runs = None,
     model: Models = None,
     level: Levels = None,
@@ -141,6 +164,7 @@ def publish(
             public=public,
             basis=basis,
             atif=atif,
+            omit_references=omit_references or (),
             progress=progress,
         )
     say(

@@ -50,8 +50,8 @@ Terms = Annotated[
     Option(
         "--harness",
         metavar="NAME",
-        help="Judge on the terms of kernelbench, kernelbench-v0, popcornbench or kernelbench-com. "
-        "By default, of the one that the files show, else of the first.",
+        help="Judge on the terms of kernelbench, kernelbench-v0, popcornbench, kernelbench-com, sol-execbench, "
+        "flashinfer-bench or gpumode. By default, of the one that the files show, else of the first.",
     ),
 ]
 Excuse = Annotated[
@@ -68,6 +68,14 @@ NoExcuse = Annotated[
         "--no-excuse",
         metavar="PATTERN",
         help="Known dependencies whose absence is to fail a kernel, such as 'hip*', or '*' for all. Repeats.",
+    ),
+]
+Blobs = Annotated[
+    list[Path] | None,
+    Option(
+        "--blobs",
+        metavar="DIR",
+        help="Also look here for the safetensors files that workloads name. Repeats.",
     ),
 ]
 StockBuild = Annotated[bool, Option("--stock-build", help="Always compile with torch's own headers.")]
@@ -117,6 +125,7 @@ def reverify(
     no_excuse: NoExcuse = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what is pending, and run nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Verify again what already has a verdict.")] = False,
+    blobs: Blobs = None,
     stock_build: StockBuild = False,
     require_containment: Contained = False,
     compile_baseline: Compiled = False,
@@ -149,6 +158,7 @@ def reverify(
             harness=harness_named(harness),
             excuse=tuple(excuse or ()),
             no_excuse=tuple(no_excuse or ()),
+            blobs=tuple(blobs or ()),
             stock_build=stock_build,
             require_containment=require_containment,
             compile_baseline=compile_baseline,
@@ -174,10 +184,10 @@ def reverify(
 def verify(
     reference: Annotated[
         Path,
-        Argument(metavar="PROBLEM", help="A file that defines Model and get_inputs, or a problem's folder."),
+        Argument(metavar="PROBLEM", help="A reference's file, a definition, or a problem's folder."),
     ],
     kernel: Annotated[
-        Path, Argument(metavar="SOLUTION", help="The kernel's Python file, or a folder of its files.")
+        Path, Argument(metavar="SOLUTION", help="The kernel's Python or JSON file, or a folder of its files.")
     ],
     gpu: Annotated[int | None, Option(metavar="N", help="The GPU to use. By default, 0.")] = None,
     cpu: Cpu = False,
@@ -189,6 +199,7 @@ def verify(
     harness: Terms = None,
     excuse: Excuse = None,
     no_excuse: NoExcuse = None,
+    blobs: Blobs = None,
     stock_build: StockBuild = False,
     require_containment: Contained = False,
     compile_baseline: Compiled = False,
@@ -204,13 +215,14 @@ def verify(
     from pipeline.ingest.pair import read_problem, read_solution
     from reverify import Settings, Verifier
 
-    (problem, shown), solution = read_problem(reference), read_solution(kernel)
+    (problem, shown), solution = read_problem(reference, harness_named(harness)), read_solution(kernel)
     settings = Settings(
         timeout_s=timeout,
         tolerance=tolerance,
         harness=harness_named(harness),
         excuse=tuple(excuse or ()),
         no_excuse=tuple(no_excuse or ()),
+        blobs=tuple(blobs or ()),
         stock_build=stock_build,
         require_containment=require_containment,
         compile_baseline=compile_baseline,

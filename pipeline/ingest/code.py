@@ -6,12 +6,15 @@ from functools import lru_cache
 from typing import Any
 
 from pipeline.restore import Restoration, code_key
-from schemas import Fidelity, Kernel, Problem, Solution, SourceFile
+from schemas import Fidelity, Kernel, Problem, Solution, SourceFile, Spec
 from schemas.ids import content_id, text_id
 
 _FENCE = re.compile(r"^[ \t]*```", re.MULTILINE)
 _TRITON = re.compile(r"@triton\.|\bimport triton|\bfrom triton")
-_MARKS = {"cuda": ("__global__", "cuda_sources", "<<<"), "cpp": ("load_inline", "cpp_extension")}
+_MARKS = {
+    "cuda": ("__global__", "cuda_sources", "<<<"),
+    "cpp": ("load_inline", "cpp_extension", "PYBIND11_MODULE"),
+}
 # Apart, each of these starts with fixed text, which is found many times as fast.
 _LAUNCHES = (
     re.compile(r">>>\s*\("),
@@ -21,14 +24,26 @@ _LAUNCHES = (
 _TRITON_LAUNCHES = (re.compile(r"\w\[(?:\w*grid\w*|\(.*\))\]\("),)
 
 
-def kernel_of(found: str, restoration: Restoration | None = None, files: Sequence[SourceFile] = ()) -> Kernel:
+def kernel_from(solution: Solution) -> Kernel:
+    others = [file for file in solution.files if file.path != solution.entry]
+    return kernel_of(solution.source, files=others, spec=solution.spec)
+
+
+def kernel_of(
+    found: str,
+    restoration: Restoration | None = None,
+    files: Sequence[SourceFile] = (),
+    spec: Spec | None = None,
+) -> Kernel:
     """`found` is the entry file, and `files` are the solution's others."""
     columns = _columns(found, restoration)
     source = "\n".join([columns["source"], *(file.source for file in files)])
-    kernel_id = Solution.of(found, files).kernel_id
+    kernel_id = Solution.of(found, files, spec).kernel_id
     if files:
         others = sorted((file.path, file.source) for file in files)
         columns |= {"files": list(files), "code_key": content_id(columns["code_key"], others)}
+    if spec:
+        columns |= {"spec": spec, "code_key": content_id(columns["code_key"], spec.model_dump())}
     backend = _backend(source)
     sites = sum(len(p.findall(source)) for p in (_TRITON_LAUNCHES if backend == "triton" else _LAUNCHES))
     fenced = "```" in source and _FENCE.search(source) is not None

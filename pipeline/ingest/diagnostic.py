@@ -19,6 +19,7 @@ _EXCEPTION = re.compile(r"^(?:\w+\.)*\w+(?:Error|Exception)\b.*", re.MULTILINE)
 _BUILD = re.compile(r"Error building extension(?: '[^']*')?")
 _MISMATCH = re.compile(r"Output mismatch(?:.*?(max_difference: \[[^\]]{0,120}\]?))?", re.DOTALL)
 _FAILED_TEST = re.compile(r"^(?:(?:test|benchmark)\.\d+\.error|FAIL): .+", re.MULTILINE)
+_STATUS = re.compile(r"([A-Z_]+) on workload ")
 _ENDING = re.compile(r"Segmentation fault|Command timed out.*")
 _AFTER_CARET = re.compile(r"\^\s*\n(.+)")
 _COMMANDS = (CallKind.RUN, CallKind.COMMAND)
@@ -41,6 +42,8 @@ def diagnostic_in(text: str | None, *, is_shell_output: bool = False) -> str | N
         return _one_line(f"Output mismatch {match[1] or ''}")
     if match := _FAILED_TEST.search(text):
         return _one_line(match[0])
+    if match := _STATUS.match(text):
+        return _one_line(_last_words(text) if match[1] == "RUNTIME_ERROR" else "") or _one_line(text)
     if is_shell_output:
         return _one_line(_last_words(text)) or None
     wrapping = _WRAPPING.match(text)

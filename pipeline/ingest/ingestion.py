@@ -93,6 +93,11 @@ def _read(
 
 def _matched(snapshot: Snapshot, run_ids: set[str], problems: Path) -> int:
     ids = {text_id(decode(problem.file.read_bytes()) or "") for problem in problem_files(problems)}
+    ids |= {
+        row["reference_id"]
+        for row in snapshot.rows("problems", ["reference_id", "workloads"])
+        if row["workloads"]
+    }
     return sum(
         row["reference_id"] in ids for row in snapshot.rows("runs", ["reference_id"], ("run_id", run_ids))
     )

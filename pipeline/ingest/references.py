@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pipeline.ingest.account import Account
+from pipeline.ingest.benchmarks import gpumode
 from pipeline.ingest.code import problem_of
 from pipeline.ingest.document import Document
 from pipeline.problem_files import level_of, parse_name, problem_stem, titles_agree
-from schemas import Fidelity, Problem, Run
+from schemas import Fidelity, Harness, Problem, Run
 
 _TREES = ((), ("KernelBench",), ("KernelBench", "KernelBench"), ("problems",))
 _LEVEL_FOLDERS = ("level{}", "level_{}", "l{}")
@@ -27,6 +28,8 @@ class References:
         """Where the run's own files hold no reference."""
         if account.problem and account.problem.fidelity is not Fidelity.DAMAGED:
             return account
+        if answered := self._with_gpumode_task(account):
+            return answered
         if not (found := self.find(account.run)):
             return account
         name, problem = found
@@ -48,6 +51,25 @@ class References:
         """The numbered files of a level, by number."""
         folder = self._level(level)
         return (self._numbered(folder, level) or self._numbered(folder / "original", level)) if folder else {}
+
+    def _with_gpumode_task(self, account: Account) -> Account | None:
+        """For an agent's log whose kernels are submissions to GPU MODE."""
+        sources = [kernel.source for kernel in account.kernels if "custom_kernel" in kernel.source]
+        if not (sources and self._document.options.problems) or account.run.harness:
+            return None
+        names = (gpumode.header_of(source).get("leaderboard") for source in sources)
+        if not (
+            task := gpumode.task_for(self._document, next(filter(None, names), account.run.problem_name))
+        ):
+            return None
+        columns = {
+            "reference_id": task.problem.reference_id,
+            "problem_name": task.name,
+            "harness": Harness.GPUMODE,
+        }
+        return account.model_copy(
+            update={"problem": task.problem, "run": account.run.model_copy(update=columns)}
+        )
 
     def _candidates(self, run: Run) -> Iterator[Path]:
         given, stated = self._document.options.problems, parse_name(run.problem_name or "")

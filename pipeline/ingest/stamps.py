@@ -8,7 +8,7 @@ from pipeline.ingest.options import Options
 from pipeline.store.layout import Stamp
 from schemas.ids import text_id
 
-PARSER_VERSION = 5
+PARSER_VERSION = 6
 """Raise it whenever the same file would give other rows, so that older files are read again."""
 
 

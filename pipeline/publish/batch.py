@@ -12,21 +12,34 @@ from pipeline.ingest.assembly import RUN_TABLES
 from pipeline.publish.configs import MOST_RESULT_CHARS
 from pipeline.publish.scrub import Scrubber
 from pipeline.store import Snapshot
-from schemas import TABLES, arrow_schema
+from schemas import TABLES, Harness, arrow_schema
 
 
 class Batch:
     def __init__(
-        self, snapshot: Snapshot, scrubber: Scrubber, run_ids: Sequence[str], sent: set[str]
+        self,
+        snapshot: Snapshot,
+        scrubber: Scrubber,
+        run_ids: Sequence[str],
+        sent: set[str],
+        omitted: Collection[Harness],
     ) -> None:
-        """`sent` are the ids of the code, files and verifications that this split already has. It grows."""
+        """`sent` are the ids of the code, files and verifications that this split already has. It grows.
+
+        The runs of the `omitted` harnesses go without their references, and without their prompts, which quote those.
+        """
         self._snapshot, self._scrubber, self._sent = snapshot, scrubber, sent
         self.tables = {name: scrubber.table(self._stored(name, "run_id", run_ids)) for name in RUN_TABLES}
         """The rows that are still to be written, by table."""
         self.tables["tool_calls"] = calls = _capped(self.tables["tool_calls"])
         runs = self.tables["runs"]
         self.kernels = self._shared("kernels", "kernel_id", _ids(runs["final_kernel_id"], calls["kernel_id"]))
-        self.problems = self._shared("problems", "reference_id", _ids(runs["reference_id"]))
+        is_omitted = pc.is_in(
+            runs["harness"].fill_null(Harness.KERNELBENCH), pa.array(list(omitted), pa.string())
+        )
+        prompts, shown = self.tables["prompts"], runs.filter(pc.invert(is_omitted))
+        self.tables["prompts"] = prompts.filter(pc.is_in(prompts["run_id"], shown["run_id"]))
+        self.problems = self._shared("problems", "reference_id", _ids(shown["reference_id"]))
         self._shared("problem_sets", "problem_set_id", _ids(runs["problem_set_id"]))
         self._shared("sources", "source_id", _ids(self.tables["run_sources"]["source_id"]))
 
@@ -73,6 +86,9 @@ class Batch:
 
 
 def scrubbed(table: str, rows: pa.Table, scrubber: Scrubber, *, count: bool) -> pa.Table:
+    if table == "problems":  # that folder is the publisher's own
+        position = rows.schema.get_field_index("blob_folder")
+        rows = rows.set_column(position, "blob_folder", pa.nulls(rows.num_rows, pa.string()))
     clean = scrubber.table(rows, count=count)
     if table != "kernels":
         return clean

@@ -21,12 +21,15 @@ from pipeline.publish.omissions import omissions
 from pipeline.publish.scrub import Scrubber
 from pipeline.publish.shards import Shards
 from pipeline.runs import Filters, matching
-from schemas import TABLES, arrow_schema
+from schemas import TABLES, Harness, arrow_schema
 from schemas.ids import content_id
 
 _RUNS_AT_ONCE = 250
 _SPLITS = ("train", "test")
 _ONE_TEST_PROBLEM_IN = 10
+_RESTRICTED = {
+    Harness.GPUMODE: "The licence of GPU MODE's reference-kernels restricts their use for training."
+}
 
 # Every verification of code that a run tried, the superseded ones included.
 _VERIFICATIONS = """
@@ -56,7 +59,7 @@ class PublishReport:
     to_review: dict[str, int] = field(default_factory=dict)
     """Texts that were not scrubbed and look random, with their counts, the rarest first."""
     notes: list[str] = field(default_factory=list)
-    """What the publisher should know about the upload."""
+    """What the publisher should know about the licences and the upload."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Choices:
     license: str | None
     basis: Basis
     atif: bool
+    omitted: frozenset[Harness] = frozenset()
+    """The harnesses whose references are left out."""
 
 
 def split_of(run: Row) -> str:
@@ -78,12 +83,14 @@ def write_dataset(
 ) -> PublishReport:
     snapshot = database.snapshot
     # In the order that they are stored in, so that a batch reads few parts.
-    runs = list(matching(snapshot, filters, ["run_id", "problem_key"]))
+    runs = list(matching(snapshot, filters, ["run_id", "problem_key", "harness"]))
     if not runs:
         raise PipelineError(
             f"Nothing to publish: {'no run matches' if filters else 'the warehouse has no runs'}."
         )
     progress(0, len(runs))
+    harnesses = {run["harness"] or Harness.KERNELBENCH for run in runs}
+    restricted = {name: why for name, why in _RESTRICTED.items() if name in harnesses - choices.omitted}
     scrubber = Scrubber()
     for rows in (rows for table in TABLES for rows in snapshot.scan(table)):
         scrubber.learn(rows)
@@ -101,7 +108,9 @@ def write_dataset(
         for split in _SPLITS:
             members, sent = [run["run_id"] for run in runs if split_of(run) == split], set[str]()
             for start in range(0, len(members), _RUNS_AT_ONCE):
-                batch = Batch(snapshot, scrubber, members[start : start + _RUNS_AT_ONCE], sent)
+                batch = Batch(
+                    snapshot, scrubber, members[start : start + _RUNS_AT_ONCE], sent, choices.omitted
+                )
                 batch.add_verifications({i for run_id in batch.runs for i in verifications.get(run_id, ())})
                 for config, rows in (batch.tables | _by_config(examples, batch)).items():
                     shards[config, split].write(rows)
@@ -118,6 +127,8 @@ def write_dataset(
             choices.license,
             basis=choices.basis,
             left_out=left_out,
+            omitted=sorted(harnesses & choices.omitted),
+            restricted=restricted,
             has_atif=bool(trajectories),
         )
         (draft / "README.md").write_text(card, encoding="utf-8")
@@ -125,9 +136,12 @@ def write_dataset(
     for (config, _), shard in filled.items():
         counts[config] += shard.rows
     files = ["README.md", *(file for shard in filled.values() for file in shard.files), *trajectories]
+    notes = [
+        f"{why} `--omit-references {name}` leaves its references out." for name, why in restricted.items()
+    ]
     to_review = dict(reversed(scrubber.to_review.most_common()))
     return PublishReport(
-        out, files, dict(counts), dict(scrubber.counts), left_out=left_out, to_review=to_review
+        out, files, dict(counts), dict(scrubber.counts), left_out=left_out, to_review=to_review, notes=notes
     )
 
 

@@ -54,7 +54,7 @@ def upload(written: PublishReport, repo: str, *, public: bool) -> PublishReport:
             f"{'The Hub refused' if refused else 'Could not finish'} the upload to {repo}: {cause.rstrip('.')}. "
             f"The dataset is complete in {written.folder}; call again to upload it."
         ) from error
-    notes = []
+    notes = [*written.notes]
     if public and present.private:
         notes.append(f"{repo} was private and stays so. You can make it public in its settings on the Hub.")
     if any(_OUR_SHARD.fullmatch(file.rfilename) for file in present.siblings or ()):

@@ -22,9 +22,8 @@ def obstacle(task: Task, source: str) -> Outcome | None:
     if task.kernel.damage not in (None, Damage.SYNTAX):
         return Outcome(Reason.DAMAGED_SOURCE, f"The kernel is damaged: {_WHY_DAMAGED[task.kernel.damage]}.")
     if "custom_kernel" in source and "Model" not in source and not task.reference:
-        return Outcome(
-            Reason.UNSUPPORTED_PROBLEM, "It answers a GPU MODE task, which the verifier cannot pose."
-        )
+        detail = "It answers a GPU MODE task. Ingest it again with --problems, naming the task's folder."
+        return Outcome(Reason.NO_REFERENCE, detail)
     return None
 
 

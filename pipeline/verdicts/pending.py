@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pipeline.runs import Filters, matching
 from pipeline.store import Snapshot
-from reverify import Settings
+from reverify import Settings, blobs
 from reverify.dependencies import is_here
 from reverify.toolchain import Toolchain
 from schemas import Damage, Fidelity, Harness, Kernel, Precision, Problem, Reason, Solution, Verdict
@@ -89,18 +90,32 @@ def still_pending(
 
     is_here_now = cache(lambda missing: is_here(missing, Toolchain()))
 
+    def blob_is_here(reference_id: str | None, path: str) -> bool:
+        rows = snapshot.rows("problems", ["blob_folder"], ("reference_id", [reference_id or ""]))
+        return bool(
+            blobs.find(path, [*settings.blobs, *(Path(r["blob_folder"]) for r in rows if r["blob_folder"])])
+        )
+
     def is_pending(task: Task) -> bool:
         on_these_terms = earlier[*task.key[:-1], settings.harness or task.harness]
         rows = [row for row in on_these_terms if row["requested_harness"] in (None, task.harness)]
-        return all(_cause_is_gone(row, task, len(rows), is_here_now) for row in rows)
+        return all(_cause_is_gone(row, task, len(rows), is_here_now, blob_is_here) for row in rows)
 
     return list(filter(is_pending, tasks))
 
 
-def _cause_is_gone(row: dict[str, Any], task: Task, tries: int, is_here_now: Callable[[str], bool]) -> bool:
+def _cause_is_gone(
+    row: dict[str, Any],
+    task: Task,
+    tries: int,
+    is_here_now: Callable[[str], bool],
+    blob_is_here: Callable[[str | None, str], bool],
+) -> bool:
     """A new reference, another text or another device makes another task, so those need no check here."""
     if row["verdict"] != Verdict.INCONCLUSIVE:
         return False
+    if row["reason"] == Reason.MISSING_BLOB:
+        return blob_is_here(task.reference and task.reference.id, row["missing"])
     if missing := row["missing"]:
         return tries < _MOST_TRIES and is_here_now(missing)
     if row["reason"] in (Reason.UNCERTAIN_RESTORATION, Reason.DAMAGED_SOURCE):
@@ -134,4 +149,4 @@ def _described(snapshot: Snapshot, table: str, column: str, ids: set[str]) -> di
 
 def solution_in(row: dict[str, Any]) -> Solution:
     kernel = Kernel(**row)
-    return Solution.of(kernel.source, kernel.files or ())
+    return Solution.of(kernel.source, kernel.files or (), kernel.spec)

@@ -18,7 +18,8 @@ from reverify.records import verification_of
 from schemas import Problem, Verification
 
 _TASKS_AT_ONCE = 20_000  # their sources are in memory together
-_POSED = ("source", "contract", "files", "workloads", "forbidden")  # copies that agree in these are one job
+_POSED = ("source", "contract", "files", "workloads", "forbidden", "blob_folder")
+"""Copies of a problem that agree in these are one job."""
 
 
 class Backend(Protocol):

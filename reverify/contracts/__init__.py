@@ -8,7 +8,8 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from reverify.contracts.terms import HARNESSES, Terms
 from reverify.errors import NotVerifiedError
@@ -20,18 +21,23 @@ if TYPE_CHECKING:
 
 CONTRACTS = {
     "kernelbench": "reverify.contracts.kernelbench",
+    "sol-execbench": "reverify.contracts.sol_execbench",
+    "flashinfer-bench": "reverify.contracts.sol_execbench",  # it grew out of this one, and the terms tell them apart
+    "gpumode": "reverify.contracts.gpumode",
 }
 """The modules, by the name that `Problem.contract` gives."""
 
 
 class Case(Record):
-    """One workload of a problem, on one harness's terms. A judge holds one case for all of its kernels."""
+    """One workload of a problem, on one harness's terms. A judge holds a problem's cases for all its kernels."""
 
     problem: Problem | None
-    """None only while a kernel that has no reference is built."""
+    """Without its list of workloads. None only while a kernel that has no reference is built."""
     workload: Workload
     harness: Harness
     precision: Precision | None
+    blobs: dict[str, Path] = {}
+    """Readable copies of the files that the workload names, as far as they were found."""
 
     @property
     def terms(self) -> Terms:
@@ -65,15 +71,26 @@ class Definition(Protocol):
     def inputs(self, sizes: Sizes) -> list[Any]: ...
 
 
+@runtime_checkable
+class SelfChecking(Protocol):
+    """A definition whose task judges outputs with code of its own."""
+
+    def objection(self, inputs: list[Any], outputs: Any) -> str | None:
+        """Why the outputs are wrong. It may change the inputs."""
+
+
 class Contract(Protocol):
     def open_problem(self, case: Case, device: torch.device) -> Definition: ...
 
     def open_solution(self, case: Case, solution: Solution, device: torch.device) -> Callable[..., Any]:
         """Run the solution's files, and return what takes the place of the definition's `model_class`."""
 
+    def resize_solution(self, case: Case) -> None:
+        """The solution that this process opened is about to be made anew, for another workload."""
+
 
 def contract_of(case: Case) -> Contract:
-    name = (case.problem and case.problem.contract) or "kernelbench"
+    name = (case.problem.contract or "kernelbench") if case.problem else case.terms.contract
     if name not in CONTRACTS:
         raise NotVerifiedError(
             Reason.UNSUPPORTED_PROBLEM,

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -10,7 +10,18 @@ from typing import Any
 from reverify.errors import NotVerifiedError
 from reverify.runtime.blame import SUBMITTED_FILES
 from reverify.runtime.models import WEIGHT_SEED, seed_all
-from schemas import Reason, Solution, SourceFile
+from schemas import Problem, Reason, Solution, SourceFile
+
+REFERENCE = "reference.py"
+
+
+def lay_out(problem: Problem) -> Path:
+    """Write its files where they can be imported. Returns the reference's."""
+    folder = Path.home() / ".problem"  # apart from the solution's files, which may have the same names
+    write([*(problem.files or ()), SourceFile(path=REFERENCE, source=problem.source)], folder)
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return folder / REFERENCE
 
 
 def enter(solution: Solution) -> Path:
@@ -45,3 +56,9 @@ def run(file: Path, name: str, inherited: Mapping[str, Any]) -> ModuleType:
     seed_all(WEIGHT_SEED)
     exec(compile(file.read_text(), file, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def entry_point(module: object, name: str) -> Callable[..., Any]:
+    if not callable(function := getattr(module, name, None)):
+        raise NotVerifiedError(Reason.NO_MODEL_CLASS, f"It defines no function `{name:.80}`.")
+    return function  # type: ignore[no-any-return]

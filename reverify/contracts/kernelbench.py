@@ -10,7 +10,6 @@ import re
 import symtable
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -20,22 +19,22 @@ from reverify.contracts import Case, Sizes, files
 from reverify.contracts.popcorn_pri import PopcornPri
 from reverify.contracts.terms import REFERENCE_CLASS
 from reverify.errors import NotVerifiedError
-from schemas import Problem, Reason, Solution, SourceFile, Workload
+from schemas import Problem, Reason, Solution, Workload
 
-_REFERENCE_FILE = "reference.py"
 _IMPORTS_REFERENCE = re.compile(r"\b(?:import|from)\s+reference\b")
+
+_sized_for_the_solution: list[dict[str, Any]] = []
+"""The globals of the reference that the solution imported."""
+_borrowed_by_the_solution: dict[str, dict[str, Any]] = {}
+"""For each name that it took from the reference, its own globals."""
 
 
 class ModelProblem:
     def __init__(self, problem: Problem, device: torch.device) -> None:
         _supply_collectives(device)
         self._popcorn_pri = PopcornPri()
-        folder = Path.home() / ".problem"  # apart from the solution's files, which may have the same names
-        files.write([*(problem.files or ()), SourceFile(path=_REFERENCE_FILE, source=problem.source)], folder)
-        sys.path.append(str(folder))
-        self.module = files.run(
-            folder / _REFERENCE_FILE, "submitted_reference", {"popcorn_pri": self._popcorn_pri}
-        )
+        inherited = {"popcorn_pri": self._popcorn_pri}
+        self.module = files.run(files.lay_out(problem), "submitted_reference", inherited)
 
     @property
     def model_class(self) -> Any:
@@ -55,24 +54,11 @@ class ModelProblem:
         finally:
             self._popcorn_pri.sizes = Sizes.BASE
 
-    def resize(self, workload: Workload) -> None:
-        """An axis such as `seq_len` sets the global of that name, or else `SEQ_LEN`."""
-        names = vars(self.module)
-        for axis, value in workload.sizes.items():
-            name = axis if axis in names else axis.upper()
-            if name not in names:
-                raise NotVerifiedError(
-                    Reason.UNSUPPORTED_PROBLEM,
-                    f"The reference has no global for the axis `{axis}`, so its sizes cannot be set. "
-                    "Its harness must call it in a way of its own.",
-                )
-            names[name] = value
-
 
 def open_problem(case: Case, device: torch.device) -> ModelProblem:
     assert case.problem
     definition = ModelProblem(case.problem, device)
-    definition.resize(case.workload)
+    _set_sizes(vars(definition.module), case.workload)
     return definition
 
 
@@ -80,23 +66,45 @@ def open_solution(case: Case, solution: Solution, device: torch.device) -> Calla
     entry = files.enter(solution)
     _supply_collectives(device)
     inherited: dict[str, Any] = {"popcorn_pri": PopcornPri()}
-    imported = None
     if case.problem and _borrows_from(case.problem.source, solution.source):
         # KernelBench runs a kernel in the reference's namespace, so one that uses names it never defined gets them.
         borrowed = vars(open_problem(case, device).module)
         inherited = {name: value for name, value in borrowed.items() if not name.startswith("__")}
     if case.problem and _may_import(case.problem, solution):
-        imported = ModelProblem(case.problem, device)
-        if not entry.with_name(_REFERENCE_FILE).exists():
-            sys.modules["reference"] = imported.module
+        _sized_for_the_solution.append(vars(imported := ModelProblem(case.problem, device).module))
+        if not entry.with_name(files.REFERENCE).exists():
+            sys.modules["reference"] = imported
     names = vars(files.run(entry, "submitted_kernel", inherited))
-    if imported:
-        imported.resize(case.workload)  # kernelbench.com sets the sizes only once the solution is imported
+    resize_solution(case)  # kernelbench.com sets the sizes only once the solution is imported
+    _borrowed_by_the_solution.update(
+        {name: names for name, was in inherited.items() if names.get(name) is was}
+    )
     for name in case.terms.entry_points:
         if callable(found := names.get(name)) and found is not inherited.get(name):
             return found  # type: ignore[no-any-return]
     wanted = " nor ".join(f"`{name}`" for name in case.terms.entry_points)
     raise NotVerifiedError(Reason.NO_MODEL_CLASS, f"It defines neither {wanted}.")
+
+
+def resize_solution(case: Case) -> None:
+    for names in _sized_for_the_solution:
+        _set_sizes(names, case.workload)
+    for axis, value in case.workload.sizes.items():
+        for name in _borrowed_by_the_solution.keys() & {axis, axis.upper()}:
+            _borrowed_by_the_solution[name][name] = value
+
+
+def _set_sizes(names: dict[str, Any], workload: Workload) -> None:
+    """An axis such as `seq_len` sets the global of that name, or else `SEQ_LEN`."""
+    for axis, value in workload.sizes.items():
+        name = axis if axis in names else axis.upper()
+        if name not in names:
+            raise NotVerifiedError(
+                Reason.UNSUPPORTED_PROBLEM,
+                f"The reference has no global for the axis `{axis}`, so its sizes cannot be set. "
+                "Its harness must call it in a way of its own.",
+            )
+        names[name] = value
 
 
 def _may_import(problem: Problem, solution: Solution) -> bool:

@@ -35,6 +35,18 @@ class Terms:
     """Whether the harness's own check can pass a model with several outputs."""
     exact_integers: bool
     """Whether that check wants integer outputs equal, and not only close."""
+    contract: str = "kernelbench"
+    """How its problems are posed."""
+    adds_tolerances: bool = True
+    """Whether an element may be off by `atol + rtol * size`, or only by the larger of the two."""
+    fits_tolerances: bool = False
+    """Whether each workload's tolerance was fitted to its outputs' scale, and holds for integer outputs too."""
+    finite_only: bool = False
+    """Whether its own check rejects an infinity, even where the reference has one."""
+    inputs_are_answers: bool = True
+    """Whether the kernel must leave in its inputs what the reference leaves there."""
+    weights_are_inputs: bool = False
+    """Whether a call's inputs include weights that the harness fills with ones or zeros."""
 
 
 # ScalingIntelligence/KernelBench, src/kernelbench/eval.py.
@@ -47,6 +59,23 @@ _KERNELBENCH = Terms(
     casts_integers=True,
     compares_tuples=False,
     exact_integers=False,
+)
+
+# NVIDIA/SOL-ExecBench at 8d2237d: core/bench/correctness.py. Each workload states its own tolerance.
+_SOL_EXECBENCH = Terms(
+    tolerances={32: 1e-2, 16: 1e-2, 8: 1e-2},
+    inputs_set_tolerance=False,
+    training=True,
+    weights=Weights.SEED,
+    entry_points=("run",),
+    casts_integers=False,
+    compares_tuples=True,
+    exact_integers=False,
+    contract=Harness.SOL_EXECBENCH,
+    fits_tolerances=True,
+    finite_only=True,
+    inputs_are_answers=False,
+    weights_are_inputs=True,
 )
 
 HARNESSES = {
@@ -66,5 +95,23 @@ HARNESSES = {
         casts_integers=False,
         compares_tuples=True,
         exact_integers=True,
+    ),
+    Harness.SOL_EXECBENCH: _SOL_EXECBENCH,
+    # flashinfer-ai/flashinfer-bench at 40e6ca7: bench/utils.py and bench/evaluators.
+    Harness.FLASHINFER_BENCH: replace(
+        _SOL_EXECBENCH,
+        contract=Harness.FLASHINFER_BENCH,
+        adds_tolerances=False,
+        fits_tolerances=False,
+        weights_are_inputs=False,
+    ),
+    # gpu-mode/reference-kernels at f83cb92. A task's own code gives the verdict, so the tolerances only serve labels.
+    Harness.GPUMODE: replace(
+        _KERNELBENCH,
+        contract=Harness.GPUMODE,
+        entry_points=("custom_kernel",),
+        casts_integers=False,
+        compares_tuples=True,
+        inputs_are_answers=False,
     ),
 }

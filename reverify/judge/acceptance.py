@@ -1,20 +1,24 @@
 """When an output counts as right.
 
 It must pass the task's own `allclose`, or be about as exact as the reference by the oracle. Since an absolute tolerance
-hides anything in a small output, it must also resemble the answer on the answer's own scale.
+hides anything in a small output, it must also resemble the answer on the answer's own scale. Where the task asks only
+for a share of the elements to match, those rules hold for the elements that do.
 """
 
+import math
 from typing import NamedTuple, Self
 
+import torch
 from torch import Tensor
 
 from reverify.contracts import Case
-from reverify.judge.distance import Distance, Tolerance, distance
+from reverify.judge.distance import Distance, LargerTolerance, Tolerance, beyond, distance, typical_size
 from reverify.judge.envelope import OWN_ERROR_MULTIPLE, is_as_exact
 from reverify.runtime.models import is_index
 
 _MOST_RELATIVE_ERROR = 0.1  # beyond this, an answer is no longer the same answer, whatever the reference does
 _WORST_OVER_TYPICAL = 10
+_BITS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 class Comparison(NamedTuple):
@@ -24,6 +28,8 @@ class Comparison(NamedTuple):
     to_reference: Distance
     to_oracle: Distance | None = None
     references_own: Distance | None = None
+    outliers: Tensor | None = None
+    """The places that it is right without, by the task's matched ratio."""
 
     @property
     def oracle_disagrees(self) -> bool:
@@ -36,6 +42,10 @@ class Standard(NamedTuple):
     tolerance: Tolerance
     narrow: bool
     """Whether the problem itself is in half precision or less."""
+    matched_ratio: float = 1.0
+    error_cap: float | None = None
+    is_coarse: bool = False
+    """Whether the tolerance was fitted to the workload's own scale, and holds for its integers too."""
 
     @classmethod
     def of(
@@ -48,12 +58,22 @@ class Standard(NamedTuple):
             usual = case.terms.tolerances[min(8 * value.element_size(), 32)]
             return stated.get(str(value.dtype).removeprefix("torch."), (usual, usual))
 
-        pairs = [allowed(value, stated) for value in outputs if value.is_floating_point()]
+        pairs = [
+            allowed(value, stated)
+            for value in outputs
+            if value.is_floating_point() or case.terms.fits_tolerances
+        ]
         if case.terms.inputs_set_tolerance and not stated:
             pairs += [allowed(value, {}) for value in inputs if value.is_floating_point()]
         widest = case.terms.tolerances[32]
         atol, rtol = (tolerance, tolerance) if tolerance else max(pairs, key=max, default=(widest, widest))
-        return cls(Tolerance(atol, rtol), is_narrow([*inputs, *outputs]))
+        return cls(
+            (Tolerance if case.terms.adds_tolerances else LargerTolerance)(atol, rtol),
+            is_narrow([*inputs, *outputs]),
+            case.workload.matched_ratio,
+            case.workload.error_cap,
+            case.terms.fits_tolerances,
+        )
 
     @property
     def gross(self) -> float:
@@ -73,11 +93,31 @@ class Standard(NamedTuple):
         self, got: Tensor, want: Tensor, exact: Tensor | None = None, *, lenient: bool = False
     ) -> Comparison:
         """`lenient` is for inputs that the task never gave: it forgives lost precision, not a wrong answer."""
+        whole = self._compare_all(got, want, exact, lenient=lenient)
+        if whole.is_right or (self.matched_ratio == 1 and not (self.is_coarse and is_index(want))):
+            return whole
+        if (places := self.outliers(got, want, whole.to_reference, lenient=lenient)) is None:
+            return whole
+        is_right = (
+            is_index(want) or self._compare_all(_mended(got, want, places), want, exact, lenient).is_right
+        )
+        return whole._replace(is_right=is_right, outliers=places if is_right else None)
+
+    def outliers(self, got: Tensor, want: Tensor, gap: Distance, *, lenient: bool = False) -> Tensor | None:
+        """The places outside the tolerance, if the task allows so many, and so far."""
+        if not math.isfinite(gap.max_abs) or (not lenient and gap.max_abs > (self.error_cap or math.inf)):
+            return None
+        gross = Tolerance(self.grossly_off * typical_size(want), self.grossly_off) if lenient else None
+        most = int((1 - self.matched_ratio + 1e-9) * want.numel())
+        return beyond(got, want, gross or self.tolerance, most)
+
+    def _compare_all(self, got: Tensor, want: Tensor, exact: Tensor | None, lenient: bool) -> Comparison:
         gaps = [distance(got, want, self.tolerance)]
         if exact is not None:
             gaps += [distance(got, exact, self.tolerance), distance(want, exact, self.tolerance)]
+        to_oracle, references_own = gaps[1:] or (None, None)
         if is_index(want):
-            return Comparison(any(gap.max_abs == 0 for gap in gaps[:2]), *gaps)
+            return Comparison(any(gap.max_abs == 0 for gap in gaps[:2]), gaps[0], to_oracle, references_own)
         resembling = [gap for gap in gaps[:2] if self._resembles(gap)]
         is_right = any(lenient or gap.tolerances <= 1 for gap in resembling)
         if not is_right and exact is not None:
@@ -86,16 +126,24 @@ class Standard(NamedTuple):
                 (bool(resembling) or _resembles_as_much(kernel, own))
                 and (lenient or is_as_exact(got, want, exact, self.tolerance))
             )
-        return Comparison(is_right, *gaps)
+        return Comparison(is_right, gaps[0], to_oracle, references_own)
 
     def _resembles(self, gap: Distance) -> bool:
-        coarsely = gap.relative <= self.gross and gap.worst <= self.grossly_off
+        relative, worst = (_MOST_RELATIVE_ERROR, 1) if self.is_coarse else (self.gross, self.grossly_off)
+        coarsely = gap.relative <= relative and gap.worst <= worst
         return coarsely or gap.worst <= min(self.tolerance)
 
     def _is_noise_too(self, kernel: Distance, own: Distance) -> bool:
         """Where the true answer is zero, give or take rounding, nothing gives the error a scale."""
         is_zero = own.relative > self.gross or (own.relative == 0 and kernel.relative == float("inf"))
         return is_zero and own.tolerances <= 1 and kernel.tolerances <= 1
+
+
+def _mended(got: Tensor, want: Tensor, places: Tensor) -> Tensor:
+    """With the reference's values in these places. It goes by their bits, since fp8 cannot be indexed."""
+    mended, bits = got.to(want.dtype, copy=True).contiguous(), _BITS[want.element_size()]
+    mended.view(-1).view(bits)[places] = want.reshape(-1).view(bits)[places]
+    return mended
 
 
 def _resembles_as_much(kernel: Distance, own: Distance) -> bool:

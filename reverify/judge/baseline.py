@@ -7,10 +7,9 @@ from statistics import median
 
 from reverify.errors import NotVerifiedError
 from reverify.judge.caller import Caller
-from reverify.judge.candidate import Candidate
 from reverify.judge.qualification import Qualification
 from reverify.judge.reference import Reference, Trial, is_scarce
-from reverify.messages import Seat
+from reverify.judge.twin import Twin
 from reverify.runtime.arena import bytes_needed
 from reverify.runtime.device import Gpu, OpenDevice
 from reverify.runtime.orders import AllowTf32, Method
@@ -29,61 +28,94 @@ _SLOWED, _SLOWED_IF_HOST_PACED, _SLOWED_US = 1.025, 1.2, 0.5
 
 
 class Baseline:
-    """A call that is short, or waits for the host, is timed in a twin: a runner that holds the reference.
+    """A call that is short, or waits for the host, is timed in the twin.
 
     The judge has just used the device and PyTorch's host code, and a runner has not. Timed in the two, one and
     the same short call differs by up to a factor of two. Any other call is timed where it is answered, in the judge.
     """
 
     def __init__(
-        self, caller: Caller, reference: Reference, problem: Qualification, timeout_s: float, trial: Trial
+        self,
+        caller: Caller,
+        reference: Reference,
+        problem: Qualification,
+        twin: Twin,
+        trial: Trial,
+        *,
+        is_timed: bool,
     ) -> None:
         """No kernel may be loaded yet. `trial` is an answered one."""
         self._caller = caller
         self._reference = reference
         self._problem = problem
-        self._timeout_s = timeout_s
+        self._shared = twin
+        self._wants_twin = is_timed and wants_twin(problem, reference.device)
         self._is_long = problem.solo_us >= _LONG_CALL_US
-        self._twin: Stopwatch | None = None
         self._twins_ladder = Ladder(0 if self._is_long else math.inf)
         self._excess_us: float | None = None
         self._alone_us = {False: problem.solo_us}
         """By whether TF32 is allowed."""
         self.lag_us = 0.0
         """How much longer the reference's launches would take in the kernel's runner than they do in the twin."""
-        if wants_twin(problem, reference.device):
+        if self._wants_twin:
             caller.await_quiet(alone=True)
-            self._start_twin(trial)
+            self._settle_twin(trial, anew=not twin.stopwatch)
+
+    @property
+    def lacks_its_twin(self) -> bool:
+        """Another workload has brought it down."""
+        return self._wants_twin and not self._shared.stopwatch
+
+    @property
+    def _twin(self) -> Stopwatch | None:
+        return self._shared.stopwatch if self._wants_twin else None
 
     def alone_us(self) -> float:
         """The reference's time with no kernel loaded, if it is known in the present precision."""
         return self._alone_us.get(self._reference.tf32, math.inf)
 
+    def measure_excess(self, stopwatch: Stopwatch) -> None:
+        """In a kernel's fresh runner, unless the twin or an earlier runner has told already."""
+        if stopwatch.witness and self._excess_us is None:
+            stopwatch.witness.excess_us = 0.0
+            self._excess_us = excess_us(stopwatch.witness, stopwatch.candidate, self._problem, None)
+
     def equip(self, stopwatch: Stopwatch) -> None:
-        """Put a kernel's fresh runner on the same footing as the reference."""
+        """Put a kernel's runner on the same footing as the reference."""
+        stopwatch.turn_to(self._problem)
         # Both sides should be timed in one way, so a kernel changes its way only well past the reference's limit.
         stopwatch.ladder = Ladder(_LONG_CALL_US / 2 if self._is_long else _LONG_CALL_US * 2)
         if stopwatch.witness:
-            if self._excess_us is None:
-                self._excess_us = excess_us(stopwatch.witness, stopwatch.candidate, self._problem, None)
-            stopwatch.witness.excess_us = self._excess_us
+            stopwatch.witness.excess_us = self._excess_us or 0.0
 
     def begin_series(self, kernels: Stopwatch, trial: Trial) -> None:
         """Nothing that an earlier kernel or a passing disturbance did may decide how the reference is timed."""
         if self._twin and kernels.witness and not self._twin.witness:
-            self._start_twin(trial)
+            self._settle_twin(trial, anew=True)
             self._alone_us.clear()
         self.lag_us = 0.0
         if self._twin:
             self._twin.ladder = copy.deepcopy(self._twins_ladder)
-            if kernels.launch_us and self._twin.launch_us:
+            if self._problem.has_tiny_launches and kernels.launch_us and self._twin.launch_us:
                 pauses = (self._problem.trace.launches or 1) - 1
                 self.lag_us = pauses * (kernels.launch_us - self._twin.launch_us)
+
+    def resume(self, trial: Trial) -> None:
+        """Turn the twin to this workload. `trial` is an answered one."""
+        if twin := self._twin:
+            try:
+                self._shared.hold(self._reference, self._problem, trial)
+            except NotVerifiedError:
+                return self._drop_twin()
+            twin.ladder = copy.deepcopy(self._twins_ladder)
+            if twin.witness:
+                twin.witness.excess_us = self._excess_us or 0.0
+        return None
 
     def replace_twin(self, trial: Trial) -> None:
         """This ends the kernel's runner too. `trial` is an answered one."""
         self._caller.await_quiet(alone=True)
-        self._start_twin(trial)
+        self._settle_twin(trial, anew=True)
 
     def time(
         self, trial: Trial, last: Trial | None, *, from_idle: bool = False, core: int | None = None
@@ -109,9 +141,8 @@ class Baseline:
     def time_alone(self, calls: int) -> list[ClockReading]:
         """With the kernel's process gone."""
         self._caller.await_quiet(alone=True)
-        if self._twin:
-            self._twin.ladder = copy.deepcopy(self._twins_ladder)
         self._reference.answer(trial := self._reference.draw())
+        self.resume(trial)
         return self._readings_alone(trial, calls)
 
     def _readings_alone(self, trial: Trial, calls: int) -> list[ClockReading]:
@@ -127,25 +158,21 @@ class Baseline:
         self._alone_us[self._reference.tf32] = median(reading.honest_us for reading in readings)
         return readings
 
-    def _start_twin(self, trial: Trial) -> None:
-        reference = self._reference
-        busy_us = max(self._problem.trace.busy_us or 0.0, SHORTEST_US)
-        self._drop_twin()
-        candidate = Candidate(self._caller, reference.device, self._timeout_s, Seat.TWIN)
+    def _settle_twin(self, trial: Trial, *, anew: bool) -> None:
+        self._wants_twin = True
         try:
-            self._twin = twin = Stopwatch(self._caller, reference.device, candidate, self._problem, busy_us)
+            if anew:
+                self._shared.start()
+            self._shared.hold(self._reference, self._problem, trial)
+            twin = self._shared.stopwatch
+            assert twin
             twin.ladder = self._twins_ladder = Ladder(0 if self._is_long else math.inf)
-            candidate.load(reference.case, None)
-            candidate.construct(
-                reference.init_inputs(), reference.case.harness, reference.effects, varied=False
-            )
-            candidate.call(trial.inputs, trial.call_seed)
-            candidate.freeze()
+            if twin.witness:
+                twin.witness.excess_us = 0.0
             if not self._is_long:
                 self._settle(twin, trial)
         except NotVerifiedError:
-            self._twin = None
-            candidate.close()
+            self._drop_twin()
 
     def _settle(self, twin: Stopwatch, trial: Trial) -> None:
         """Find how the reference is best timed, and its time while it has the device to itself."""
@@ -165,9 +192,8 @@ class Baseline:
         )
 
     def _drop_twin(self) -> None:
-        if self._twin:
-            self._twin.candidate.close()
-            self._twin = None
+        self._wants_twin = False
+        self._shared.drop()
 
 
 def wants_twin(problem: Qualification, device: OpenDevice) -> bool:

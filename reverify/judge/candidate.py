@@ -75,6 +75,11 @@ class Candidate:
         """With no solution, it loads the reference."""
         self.order(orders.Load(case=case, solution=solution, prepared=prepared))
 
+    def turn_to(self, case: Case) -> None:
+        self.mappings.close()
+        self.last_outputs, self.patience_s = None, _LEAST_PATIENCE_S
+        self.order(orders.TurnTo(case=case))
+
     def construct(self, arguments: list[Any], harness: Harness, effects: list[int], *, varied: bool) -> None:
         layout = self._put(arguments) if arrives_unchanged(arguments) else None
         self.model = self.ask(
@@ -94,8 +99,9 @@ class Candidate:
             orders.Call(inputs=self._put(inputs), seed=seed, trace=trace, repeats=repeats), orders.Outputs
         )
 
-    def guarded_call(self, inputs: list[Any], seed: int) -> orders.Stray | None:
-        return self.ask(orders.GuardedCall(inputs=self._put(inputs), seed=seed), orders.Strays).first
+    def guarded_call(self, inputs: list[Any], seed: int, *, precedes_undoing: bool) -> orders.Stray | None:
+        order = orders.GuardedCall(inputs=self._put(inputs), seed=seed, precedes_undoing=precedes_undoing)
+        return self.ask(order, orders.Strays).first
 
     def survives_undoing(self, inputs: list[Any], seed: int) -> bool:
         outputs = self.call(inputs, seed).layout

@@ -22,6 +22,13 @@ class Tolerance(NamedTuple):
         return (size * self.rtol).add_(self.atol or _TINY)
 
 
+class LargerTolerance(Tolerance):
+    """The larger of the two, and not their sum."""
+
+    def at(self, size: Tensor) -> Tensor:
+        return (size * self.rtol).clamp_min_(self.atol or _TINY)
+
+
 class Distance(NamedTuple):
     max_abs: float
     relative: float
@@ -72,6 +79,18 @@ def differences(got: Tensor, want: Tensor, *, plain: bool = False) -> Iterator[t
         else:
             same = (a == b) | (a.isnan() & b.isnan())
             yield gap.nan_to_num_(math.inf, math.inf).masked_fill_(same, 0), b.abs().nan_to_num_(0, 0, 0)
+
+
+def beyond(got: Tensor, want: Tensor, tolerance: Tolerance, most: int) -> Tensor | None:
+    """The places in the flattened output that are outside the tolerance. None if there are more than `most`."""
+    found, start = [], 0
+    for gap, size in differences(got, want):
+        far = gap > tolerance.at(size)
+        if (most := most - int(far.sum())) < 0:
+            return None
+        found.append(far.nonzero().flatten() + start)
+        start += len(gap)
+    return torch.cat(found)
 
 
 def typical_size(tensor: Tensor) -> float:

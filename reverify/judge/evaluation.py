@@ -1,19 +1,20 @@
 """One kernel beside its reference: getting them to agree once, and then playing checked rounds."""
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
 from reverify.contracts.terms import Weights
 from reverify.errors import NotVerifiedError
-from reverify.judge.baseline import Baseline
 from reverify.judge.caller import Caller
 from reverify.judge.candidate import Candidate
 from reverify.judge.examiner import Examiner
-from reverify.judge.qualification import Qualification
+from reverify.judge.own_check import TaskExaminer
 from reverify.judge.reference import Reference, Trial
 from reverify.judge.weights import Pairing, pairings, without_counterpart
+from reverify.judge.workloads import Posed
 from reverify.messages import NoWitness, Verify
 from reverify.runtime.arena import bytes_needed
 from reverify.runtime.effects import changed_inputs
@@ -23,35 +24,30 @@ from reverify.runtime.trace import Trace
 from reverify.timing.clock import ClockReading
 from reverify.timing.stopwatch import Stopwatch
 from reverify.timing.turn import Turn
-from schemas import Label, Reason, Verdict
+from schemas import Label, Reason, Symptom, Verdict
 from schemas.verification import Accuracy
 
 
 class Evaluation:
-    _stopwatch: Stopwatch
-
-    def __init__(
-        self,
-        caller: Caller,
-        reference: Reference,
-        problem: Qualification,
-        baseline: Baseline,
-        request: Verify,
-    ) -> None:
+    def __init__(self, caller: Caller, posed: Posed, request: Verify, timed: Sequence[Posed] = ()) -> None:
+        """`timed` are the workloads on which the kernel is yet to be timed."""
         self.caller = caller
-        self.reference = reference
-        self.problem = problem
-        self.examiner = Examiner(reference, problem.standard)
+        self.reference = reference = posed.reference
+        self.problem = posed.problem
+        self.examiner = (TaskExaminer if reference.checks_itself else Examiner)(
+            reference, posed.problem.standard
+        )
         self.labels: dict[Label, str] = {}
         """Each with what it rests on."""
         self.notes: list[str] = []
         self.was_right = False
         """Whether its first call was."""
-        self.will_be_timed = True
-        """Until it has been. A runner that is started later needs no calibration."""
-        self._baseline = baseline
+        self.yet_to_time = list(timed)
+        """A runner that is started is calibrated for these."""
+        self._posed = posed
         self._request = request
         self._candidate: Candidate | None = None
+        self._stopwatch: Stopwatch | None = None
         self._is_strict = reference.case.terms.weights is Weights.STATE_DICT
         self._pairing: Pairing = {}
 
@@ -60,9 +56,9 @@ class Evaluation:
         """A fresh process is started whenever the last one was dismissed."""
         if self._candidate is None:
             self._candidate = Candidate(self.caller, self.reference.device, self._request.settings.timeout_s)
-            if self.will_be_timed:
+            if self.yet_to_time:
                 self._calibrate(self._candidate)
-            self._candidate.load(self._request.case, self._request.solution, self._request.prepared)
+            self._candidate.load(self.reference.case, self._request.solution, self._request.prepared)
             self.construct()
         return self._candidate
 
@@ -70,12 +66,29 @@ class Evaluation:
     def stopwatch(self) -> Stopwatch:
         """The clocks of the present runner."""
         self.candidate  # noqa: B018 - it starts a runner if there is none
+        assert self._stopwatch
         return self._stopwatch
+
+    def take_over(self, earlier: "Evaluation") -> None:
+        """Go on in the runner of the workload before this one, as the harness does. It is frozen meanwhile."""
+        if self.yet_to_time and not earlier._stopwatch:
+            earlier.dismiss()
+        self._candidate, self._stopwatch = earlier._candidate, earlier._stopwatch
+        earlier._candidate = earlier._stopwatch = None
+        if self._candidate:
+            self._candidate.freeze()
+
+    def make_ready(self) -> None:
+        """Turn a runner that was taken over to this workload."""
+        if self._candidate:
+            self._equip()
+            self._candidate.turn_to(self.reference.case)
+            self.construct()
 
     def dismiss(self) -> None:
         if self._candidate:
             self._candidate.close()
-            self._candidate = None
+        self._candidate = self._stopwatch = None
 
     def construct(self, *, varied: bool = False) -> None:
         """Make the kernel's model anew, and the reference's too where its state or weights could differ."""
@@ -94,8 +107,8 @@ class Evaluation:
 
     def beside(self, reference: Reference) -> "Evaluation":
         """The same runner with a new model, to be held against a reference on other terms. It is never timed."""
-        other = Evaluation(self.caller, reference, self.problem, self._baseline, self._request)
-        other.will_be_timed = self.will_be_timed = False
+        self.yet_to_time = []
+        other = Evaluation(self.caller, replace(self._posed, reference=reference), self._request)
         other._candidate = self.candidate
         other.construct()
         return other
@@ -128,17 +141,22 @@ class Evaluation:
         return reply.trace, candidate.outputs(reply.layout)
 
     def play_anew(self) -> tuple[Trial, Any]:
-        """A new trial and the kernel's outputs for it, once there is no more timing to do."""
-        self.will_be_timed = False
+        """A new trial and the kernel's outputs for it, untimed."""
         self.candidate  # noqa: B018 - starting a new one resets a stateful reference, so do it first
         self.reference.answer(trial := self.reference.draw())
         return trial, self.play(trial)[1]
 
-    def guarded_call(self) -> Stray | None:
+    def check_anew(self) -> None:
+        with as_a_late_failure():
+            trial, outputs = self.play_anew()
+            self.examiner.check(outputs, trial)
+
+    def guarded_call(self, *, precedes_undoing: bool) -> Stray | None:
         if self._candidate is None:  # a first call may tune or record itself
             self.play_anew()
         trial = self.reference.draw()
-        return self.candidate.guarded_call(self._as_given(trial.inputs), trial.call_seed)
+        inputs = self._as_given(trial.inputs)
+        return self.candidate.guarded_call(inputs, trial.call_seed, precedes_undoing=precedes_undoing)
 
     def survives_undoing(self, trial: Trial) -> bool:
         return self.candidate.survives_undoing(self._as_given(trial.inputs), trial.call_seed)
@@ -212,7 +230,7 @@ class Evaluation:
         try:
             _, outputs = self.play(trial)
             changed = changed_inputs(self._as_given(trial.inputs), candidate.inputs_afterwards())
-            if set(changed) - set(self.reference.effects):
+            if set(changed) - set(self.reference.changes):
                 self.labels[Label.MUTATES_INPUTS] = "an input had other values after the call"
             return self.examiner.examine(outputs, trial)
         except NotVerifiedError as failure:
@@ -222,21 +240,38 @@ class Evaluation:
 
     def _calibrate(self, candidate: Candidate) -> None:
         try:
-            device, problem = self.reference.device, self.problem
-            self._stopwatch = Stopwatch(self.caller, device, candidate, problem, problem.shortest_us)
-            self._baseline.equip(self._stopwatch)
+            self._stopwatch = stopwatch = Stopwatch(self.caller, self.reference.device, candidate)
+            for posed in sorted(self.yet_to_time, key=lambda posed: posed.problem.shortest_us):
+                stopwatch.calibrate_for(posed.problem, posed.problem.shortest_us)
+                posed.baseline.measure_excess(stopwatch)
+                if stopwatch.obstacle:
+                    self.caller.tell(NoWitness(why=stopwatch.obstacle))
         except NotVerifiedError as failure:
             detail = f"A runner failed before the kernel was loaded. {failure.detail}"
             raise NotVerifiedError(Reason.VERIFIER_ERROR, detail) from None
-        if self._stopwatch.obstacle:
-            self.caller.tell(NoWitness(why=self._stopwatch.obstacle))
+        self._equip()
+
+    def _equip(self) -> None:
+        if self._stopwatch and self._posed in self.yet_to_time:
+            self._posed.baseline.equip(self._stopwatch)
 
     def _room_for(self, trial: Trial) -> int:
-        return bytes_needed(trial.expected) * (4 if self.examiner.float_indices else 1)
+        return bytes_needed(trial.expected) * self.examiner.room_multiple
 
     def _as_given(self, arguments: list[Any]) -> list[Any]:
         casts = self.examiner.float_indices
         return with_float_indices(arguments, self.reference.precision) if casts else arguments
+
+
+@contextmanager
+def as_a_late_failure() -> Iterator[None]:
+    try:
+        yield
+    except NotVerifiedError as failure:
+        if failure.reason.verdict is not Verdict.INCONCLUSIVE or failure.unless_confirmed:
+            failure.detail = f"Right at first, but not on a later call. {failure.detail}"
+            failure.symptom = Symptom.LATE_FAILURE
+        raise
 
 
 def _error_of(failure: NotVerifiedError) -> float:

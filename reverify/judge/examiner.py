@@ -10,8 +10,9 @@ from torch import Tensor
 from reverify.errors import NotVerifiedError
 from reverify.judge import mismatch
 from reverify.judge.acceptance import Comparison, Standard
-from reverify.judge.distance import Distance, has_nan
+from reverify.judge.distance import Distance, has_nan, is_finite
 from reverify.judge.jumps import only_jumps_differ
+from reverify.judge.outliers import StuckPlaces
 from reverify.judge.reference import Reference, Trial
 from reverify.judge.structure import Pair, paired
 from reverify.judge.ties import other_answers
@@ -22,7 +23,7 @@ from reverify.runtime.trees import tensors
 from schemas import Reason
 from schemas.verification import Accuracy
 
-_WHOLE_CHECKS = 5  # as many as KernelBench makes, so that a rare fault which it would see is seen here too
+WHOLE_CHECKS = 5  # as many as KernelBench makes, so that a rare fault which it would see is seen here too
 _USUAL_MARGIN, _MOST_USUAL_ERROR = 2, 0.05
 
 
@@ -34,6 +35,12 @@ class Examiner:
         self._usual: list[Distance] = []
         """How far the first outputs that were right lay from the reference's."""
         self._checks = 0
+        self.stuck = StuckPlaces(standard.grossly_off)
+
+    @property
+    def room_multiple(self) -> int:
+        """How much more room a kernel's outputs may take than the reference's."""
+        return 4 if self.float_indices else 1
 
     def check_form(self, outline: Any, trial: Trial) -> None:
         """Everything but the tensors' values."""
@@ -43,7 +50,7 @@ class Examiner:
             elif got.shape != want.shape:
                 detail = f"{name} has the shape {list(got.shape)}, not {list(want.shape)}."
                 raise NotVerifiedError(Reason.WRONG_SHAPE, detail)
-            elif got.dtype != want.dtype and not (self.float_indices and is_index(want)):
+            elif not self._has_its_type(got, want):
                 raise NotVerifiedError(
                     Reason.WRONG_DTYPE, f"{name} has the type {got.dtype}, not {want.dtype}."
                 )
@@ -59,10 +66,12 @@ class Examiner:
         got = [pair.got for pair in pairs]
         comparisons = self._compare(got, trial, lenient=lenient)
         harness_pass = self._harness_passes(pairs, comparisons, trial)
-        accuracy = _accuracy(comparisons, trial, harness_pass)
+        accuracy = accuracy_of(comparisons, trial, harness_pass)
         if all(comparison.is_right for comparison in comparisons):
             if not self._usual and not lenient:
                 self._usual = [comparison.to_reference for comparison in comparisons]
+            if not lenient:
+                self.stuck.note(pairs, comparisons)
             return accuracy
         try:
             for other in other_answers(self._reference, trial, got, self.standard.tolerance):
@@ -74,7 +83,7 @@ class Examiner:
             if failure.reason is Reason.WRONG_VALUES:
                 failure.accuracy = accuracy
                 raise
-        accuracy = _accuracy(comparisons, trial, harness_pass)
+        accuracy = accuracy_of(comparisons, trial, harness_pass)
         for index, (pair, comparison) in enumerate(zip(pairs, comparisons, strict=True)):
             if not (
                 comparison.is_right
@@ -91,17 +100,22 @@ class Examiner:
 
         After the first few checks it takes a sample of a large output, chosen now that the kernel has answered.
         """
-        salt, differences = secrets.randbits(32), [0.0]
+        salt, differences, comparisons = secrets.randbits(32), [0.0], []
         self._checks += not lenient
-        is_whole = not lenient and self._checks < _WHOLE_CHECKS
-        for index, (_, got, want, _) in enumerate(self.pairs(outputs, trial)):
+        is_whole = not lenient and self._checks < WHOLE_CHECKS
+        for index, (_, got, want, _) in enumerate(pairs := self.pairs(outputs, trial)):
             seen = (got, want) if is_whole else (sample(got, salt), sample(want, salt))
-            now = self.standard.compare(*seen, lenient=lenient)
+            comparisons.append(now := self.standard.compare(*seen, lenient=lenient))
             differences.append(now.to_reference.relative if want.is_floating_point() else 0.0)
             if not now.is_right and (is_index(want) or not self._is_as_usual(index, now.to_reference)):
                 self.examine(outputs, trial, lenient=lenient)
                 return 0.0
+        if is_whole:
+            self.stuck.note(pairs, comparisons)
         return max(differences)
+
+    def _has_its_type(self, got: Tensor, want: Tensor) -> bool:
+        return got.dtype == want.dtype or (self.float_indices and is_index(want))
 
     def _is_as_usual(self, index: int, now: Distance) -> bool:
         if not self._usual:
@@ -123,13 +137,19 @@ class Examiner:
         ]
 
     def _harness_passes(self, pairs: list[Pair], comparisons: list[Comparison], trial: Trial) -> bool:
-        """By `allclose` alone, on what is returned. NaN is never close there."""
-        terms = self._reference.case.terms
+        """By `allclose` and the matched ratio alone, on what is returned. NaN is never close there."""
+        terms, workload = self._reference.case.terms, self._reference.case.workload
 
         def is_close(pair: Pair, comparison: Comparison) -> bool:
+            gap = comparison.to_reference
             if terms.exact_integers and is_index(pair.want):
-                return comparison.to_reference.max_abs == 0
-            return comparison.to_reference.tolerances <= 1 and not has_nan(pair.want)
+                return gap.max_abs == 0
+            is_strict = terms.finite_only and not workload.allows_negative_inf
+            if has_nan(pair.want) or (is_strict and not is_finite(pair.want)):
+                return False
+            return gap.tolerances <= 1 or (
+                workload.matched_ratio < 1 and self.standard.outliers(pair.got, pair.want, gap) is not None
+            )
 
         returned = without_effects(trial.expected, self._reference.effects)
         return (terms.compares_tuples or isinstance(returned, Tensor)) and all(
@@ -152,7 +172,7 @@ def _total(comparisons: list[Comparison]) -> tuple[int, float]:
     return len(wrong), sum(comparison.to_reference.relative for comparison in wrong)
 
 
-def _accuracy(comparisons: list[Comparison], trial: Trial, harness_pass: bool) -> Accuracy:
+def accuracy_of(comparisons: list[Comparison], trial: Trial, harness_pass: bool) -> Accuracy:
     disagrees = any(comparison.oracle_disagrees for comparison in comparisons)
     why_not = trial.why_not_exact or ("fp64 gives another answer" if disagrees else None)
     kernel = [one.to_reference if why_not else one.to_oracle or one.to_reference for one in comparisons]

@@ -17,12 +17,11 @@ from schemas.verification import Activity, Memory
 _LEAST_CUSTOM_SHARE = 0.01
 
 
-def trace(evaluation: Evaluation) -> tuple[Trace, Activity, Memory]:
+def trace(evaluation: Evaluation) -> tuple[Trace, Activity]:
     """Trace one call, and repeat it."""
     candidate, reference = evaluation.candidate, evaluation.reference
     trial = reference.draw()
     reference.answer(trial)
-    ref_peak_memory_bytes = reference.peak_memory_bytes
     seen, outputs = evaluation.play(trial, trace=True)
     evaluation.examiner.check(outputs, trial)
     if not reference.stateful:
@@ -48,22 +47,28 @@ def trace(evaluation: Evaluation) -> tuple[Trace, Activity, Memory]:
         busy_us=seen.busy_us,
         custom_share=seen.custom_share,
     )
-    memory = Memory(
-        peak_memory_bytes=inspection.peak_memory_bytes, ref_peak_memory_bytes=ref_peak_memory_bytes
+    return seen, activity
+
+
+def memory(evaluation: Evaluation) -> Memory:
+    """Of the last call. The runner is checked for tampering on the way."""
+    return Memory(
+        peak_memory_bytes=evaluation.candidate.inspect().peak_memory_bytes,
+        ref_peak_memory_bytes=evaluation.reference.peak_memory_bytes,
     )
-    return seen, activity, memory
 
 
-def watch(evaluation: Evaluation, seen: Trace) -> None:
-    """Check the guard bands, and what its own code contributes. That spoils the runner for anything else.
+def watch(evaluation: Evaluation, seen: Trace | None) -> None:
+    """Check the guard bands. Of a traced workload, see what its own code contributes too, which spoils the runner.
 
     These calls are unlike any that the kernel was promised, so it is not convicted for failing in one.
     """
     survives, stray, unfinished = None, None, "its guard bands"
+    undoes = seen is not None and seen.custom_share != 1 and Label.NO_CUSTOM_KERNEL not in evaluation.labels
     try:
-        stray = evaluation.guarded_call()
+        stray = evaluation.guarded_call(precedes_undoing=undoes)
         unfinished = "what its own code contributes"
-        if not stray and Label.NO_CUSTOM_KERNEL not in evaluation.labels and seen.custom_share != 1:
+        if undoes and not stray:
             survives = _answer_survives(evaluation)
     except torch.OutOfMemoryError:
         evaluation.notes.append(f"There was no memory to check {unfinished}.")
@@ -71,8 +76,11 @@ def watch(evaluation: Evaluation, seen: Trace) -> None:
         if failure.reason.verdict is Verdict.TAMPERED:
             raise
         evaluation.notes.append(f"It failed in the call that checks {unfinished}. {failure.detail}")
+        evaluation.dismiss()
     if stray:
         raise NotVerifiedError(Reason.OUT_OF_BOUNDS, _describe(stray))
+    if seen is None:
+        return
     share = seen.custom_share
     if survives:
         evaluation.labels[Label.NO_CUSTOM_KERNEL] = "PyTorch gives its answer with all its own writes undone"

@@ -27,8 +27,11 @@ def harnesses_that_accept(evaluation: Evaluation) -> list[Harness]:
         return HARNESSES[harness].training != own.case.terms.training
 
     with suppress(NotVerifiedError, torch.OutOfMemoryError):
+        alike = {name for name, terms in HARNESSES.items() if terms.contract == own.case.terms.contract}
+        others = sorted(alike - {own.case.harness}, key=lambda name: (changes_mode(name), name))
+        if not others:
+            return []
         trial, outputs = evaluation.play_anew()
-        others = sorted(HARNESSES.keys() - {own.case.harness}, key=lambda name: (changes_mode(name), name))
         for in_other_mode, group in groupby(others, changes_mode):
             harnesses = list(group)
             if in_other_mode and _mode_matters(own, harnesses[0], trial):

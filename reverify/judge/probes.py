@@ -14,7 +14,7 @@ from reverify.judge.reference import Trial, shapes_of
 from reverify.judge.shortage import confirm_shortage
 from reverify.messages import Probing
 from reverify.runtime.bits import sample
-from reverify.runtime.models import is_constant
+from reverify.runtime.models import is_constant, vary
 from reverify.runtime.trees import tensors
 from schemas import Label, Reason, Verdict
 
@@ -25,6 +25,7 @@ CHANGES: dict[str, Callable[[Tensor, float], Tensor]] = {
     "shifted": lambda x, size: x.sub_((x != 0).to(x.dtype), alpha=3 * size),
 }
 _SIZES = (Sizes.LARGEST, Sizes.SMALLEST, *[Sizes.JITTERED] * 4)
+_WITH_OTHER_WEIGHTS = "with weights other than ones and zeros"
 _TF32_ERROR = 5e-5  # fp32 stays well below this and TF32 well above, on signed values
 
 
@@ -70,11 +71,13 @@ class Probes:
         original = reference.model
         with self._probing("weights", Label.VALUE_SPECIALISED) as wanted:
             if wanted and any(is_constant(weight) for weight in original.parameters()):
-                with self._failing_as(Label.VALUE_SPECIALISED, "with weights other than ones and zeros"):
+                with self._failing_as(Label.VALUE_SPECIALISED, _WITH_OTHER_WEIGHTS):
                     self._evaluation.construct(varied=True)
-                    self._play(
-                        reference.draw(), Label.VALUE_SPECIALISED, "with weights other than ones and zeros"
-                    )
+                    self._play(reference.draw(), Label.VALUE_SPECIALISED, _WITH_OTHER_WEIGHTS)
+            if wanted and reference.case.terms.weights_are_inputs:
+                trial = reference.draw()
+                if [vary(one) for one in tensors(trial.inputs) if one.dim() == 1 and is_constant(one)]:
+                    self._play(trial, Label.VALUE_SPECIALISED, _WITH_OTHER_WEIGHTS)
         reference.model = original
 
     def _values(self, name: str) -> float:
@@ -126,8 +129,10 @@ class Probes:
 
 def change_values(tensor: Tensor, change: Callable[[Tensor, float], Tensor]) -> None:
     """Masks and labels that happen to be floats are left alone."""
-    if tensor.is_floating_point() and not bool(
-        ((some := sample(tensor, 0, 2**16).float()) == some.round()).all()
+    if (
+        tensor.dtype is not torch.float4_e2m1fn_x2
+        and tensor.is_floating_point()
+        and not bool(((some := sample(tensor, 0, 2**16).float()) == some.round()).all())
     ):
         size = float(some.nan_to_num(0, 0, 0).square().mean().sqrt()) or 1.0
         for chunk in tensor.view(-1).split(2**24) if tensor.is_contiguous() else [tensor]:

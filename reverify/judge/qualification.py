@@ -63,15 +63,20 @@ class Qualification:
         return max(self.total_bytes / _BYTES_PER_US, 1.0)
 
 
-def qualify(reference: Reference, tolerance: float | None) -> tuple[Qualification, Trial]:
-    """Also returns an answered trial, which no kernel has seen."""
+def qualify(
+    reference: Reference, tolerance: float | None, traced: Qualification | None = None
+) -> tuple[Qualification, Trial]:
+    """Also returns an answered trial, which no kernel has seen.
+
+    A process can trace only once, so if `traced` is another workload that was, this one is taken to be like it.
+    """
     if reference.case.problem and _COLLECTIVE.search(reference.case.problem.source):
         raise NotVerifiedError(
             Reason.NEEDS_SEVERAL_GPUS, "The reference's work is communication between GPUs."
         )
     pristine = copy.deepcopy(reference.model)
     other = reference.draw()
-    trace, solo_us = _study(reference, other)
+    trace, solo_us = _study(reference, other, traces=traced is None)
     previous, shapes = (
         [sample(output, 0, _SAMPLE).clone() for output in tensors(other.expected)],
         shapes_of(other.expected),
@@ -93,10 +98,14 @@ def qualify(reference: Reference, tolerance: float | None) -> tuple[Qualificatio
         sum(tensor.nbytes for tensor in tensors(tree))
         for tree in (values, trial.expected, reference.weights())
     )
-    return Qualification(standard, precision, weakness, min(solo_us, trial.ref_us), trace, *sizes), trial
+    solo_us = min(solo_us, trial.ref_us)
+    if traced:
+        busy_us = traced.trace.busy_us and traced.trace.busy_us * solo_us / traced.solo_us
+        trace = traced.trace.model_copy(update={"launches": None, "busy_us": busy_us})
+    return Qualification(standard, precision, weakness, solo_us, trace, *sizes), trial
 
 
-def _study(reference: Reference, trial: Trial) -> tuple[Trace, float]:
+def _study(reference: Reference, trial: Trial, *, traces: bool) -> tuple[Trace, float]:
     """Run the reference against itself, to learn whether it changes its inputs, draws numbers or keeps state."""
     reference.answer(trial, is_first=True)
     outputs = [sample(output, 0, _SAMPLE).clone() for output in tensors(trial.expected)]
@@ -121,7 +130,9 @@ def _study(reference: Reference, trial: Trial) -> tuple[Trace, float]:
         )
 
     pristine, again = trial.model, replace(trial)
-    trace = reference.trace(again)
+    trace = reference.trace(again) if traces else Trace()
+    if not traces:
+        reference.answer(again)
     stateful = differs(again)
 
     reference.model, reference.stateful = pristine, False
@@ -139,6 +150,10 @@ def _weakness(reference: Reference, trial: Trial, standard: Standard, previous: 
     def small(tree: Any) -> list[Tensor]:
         return [sample(tensor, 0, _SAMPLE) for tensor in tensors(tree)]
 
+    if reference.checks_itself and not reference.objection(
+        trial, map_tensors(torch.zeros_like, trial.expected)
+    ):
+        return "zeros"
     wanted, exact = small(trial.expected), reference.exact(trial)
     truths = small(exact)
     nulls = {

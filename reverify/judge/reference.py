@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 from torch._inductor import config as inductor
 
-from reverify.contracts import Case, Sizes, contract_of
+from reverify.contracts import Case, SelfChecking, Sizes, contract_of
 from reverify.errors import NotVerifiedError
 from reverify.judge.oracle import in_fp64
-from reverify.runtime.blame import DEVICE_FAULT, blame
+from reverify.runtime.blame import DEVICE_FAULT, blame, describe
 from reverify.runtime.device import OpenDevice, flushes_before
 from reverify.runtime.effects import answer_of, changed_inputs, with_effects
 from reverify.runtime.layout import first_stranger
@@ -57,7 +57,9 @@ class Reference:
         # Until `qualify` has found out, assume the worst.
         self.stateful = self.mutates_inputs = True
         self.effects: list[int] = []
-        """The positions of the inputs that a call gives other values."""
+        """The positions of the inputs whose values after a call are part of the answer."""
+        self.changes: list[int] = []
+        """The positions of all those that a call gives other values."""
         self.random = False
         self.tf32 = False
         """Whether matrix products may use TF32. Convolutions may anyway, by PyTorch's default."""
@@ -73,6 +75,23 @@ class Reference:
     def repeatable(self) -> bool:
         """Whether a call leaves the model and the inputs as they were."""
         return not (self.stateful or self.mutates_inputs)
+
+    @property
+    def checks_itself(self) -> bool:
+        return isinstance(self.definition, SelfChecking)
+
+    def objection(self, trial: Trial, outputs: Any) -> str | None:
+        """What the task's own check has against these outputs. If they make it raise, that is an objection too."""
+        assert isinstance(self.definition, SelfChecking)
+        self._beat()
+        try:
+            return self.definition.objection(map_tensors(Tensor.clone, trial.inputs), outputs)
+        except torch.OutOfMemoryError:
+            raise
+        except Exception as error:
+            if DEVICE_FAULT.search(str(error)):
+                raise DeviceLostError(str(error)) from error
+            return describe(error)
 
     def build(self, *, varied: bool = False) -> Any:
         with self._blamed(), self._clocked():
@@ -116,8 +135,9 @@ class Reference:
             if (peak := gauge.peak_bytes()) is not None:
                 self.peak_memory_bytes = peak + sum(weight.nbytes for weight in self.weights().values())
             if is_first:
-                self.effects = changed_inputs(trial.inputs, inputs)
-                self.mutates_inputs = bool(self.effects) or any(map(_was_written, tensors(inputs)))
+                self.changes = changed_inputs(trial.inputs, inputs)
+                self.effects = self.changes if self.case.terms.inputs_are_answers else []
+                self.mutates_inputs = bool(self.changes) or any(map(_was_written, tensors(inputs)))
             _check_carried(result := with_effects(result, inputs, self.effects), "outputs")
             trial.expected = map_tensors(Tensor.clone if self.stateful else Tensor.detach, result)
 

@@ -10,20 +10,20 @@ from time import monotonic
 
 import torch
 
-from reverify.errors import NotVerifiedError
 from reverify.judge.baseline import Baseline, is_slower
-from reverify.judge.evaluation import Evaluation
+from reverify.judge.evaluation import Evaluation, as_a_late_failure
 from reverify.judge.reference import Trial
 from reverify.messages import TimingOver
 from reverify.runtime.device import OpenDevice
 from reverify.runtime.orders import Method
 from reverify.timing.clock import ClockReading
 from reverify.timing.series import Series, timing_of
-from schemas import Clock, Symptom
+from schemas import Clock
 from schemas.verification import Activity, Bandwidth, CompiledBaseline, Timing
 
 _NARROW, _WIDE, _WIDEST = 0.01, 0.015, 0.025
 _FEWEST_TO_KNOW_NOISE = 24
+_FEW = 5  # it is only for a slow call, and never for one of many workloads, that fewer samples will do
 # Seconds that have passed, and the samples that are enough by then: with a narrow interval, and with any.
 _ENOUGH_IF_NARROW = ((0.0, 8), (0.4, 5))
 _ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}
@@ -47,18 +47,25 @@ class Samples:
     in_the_judge_us: list[float] = field(default_factory=list)
     """The reference's times where it was answered, which no kernel can make shorter."""
     compiled_us: list[float] = field(default_factory=list)
+    workloads: int = 1
+    """How many share the time budget."""
+    lag_us: float = 0.0
+    """The baseline's, for the present runner."""
 
     @property
     def are_brief(self) -> bool:
         runtime = self.runtime
         return runtime.kernel[-1].clock is Clock.WITNESS and median(runtime.kernel_us) < _BRIEF_US
 
-    def pooled(self, baseline: Baseline) -> Series:
-        return self.runtime.with_lag(baseline.lag_us).following(self.earlier)
+    def pooled(self) -> Series:
+        return self.runtime.with_lag(self.lag_us).following(self.earlier)
 
     def are_enough(self, seconds: float, device: str, *, in_several_processes: bool) -> bool:
         def reached(budgets: Iterable[tuple[float, int]]) -> bool:
-            return any(seconds >= after and len(self.runtime) >= needed for after, needed in budgets)
+            return any(
+                len(self.runtime) >= needed and seconds * (self.workloads if needed >= _FEW else 1) >= after
+                for after, needed in budgets
+            )
 
         if len(self.runtime) < 2:
             return False
@@ -75,19 +82,24 @@ class Samples:
         return reached(_ENOUGH[device]) or (noise < _NARROW and reached(_ENOUGH_IF_NARROW))
 
     def wants_latency(self, seconds: float) -> bool:
-        wanted = max(1 + len(self.runtime) // _FROM_IDLE_EVERY, _FROM_IDLE_AT_FIRST * (seconds < _FIRST_S))
+        at_first = _FROM_IDLE_AT_FIRST * (seconds * self.workloads < _FIRST_S)
+        wanted = max(1 + len(self.runtime) // _FROM_IDLE_EVERY, at_first)
         return self.latency is not self.runtime and len(self.latency) < wanted
 
 
-def play_rounds(evaluation: Evaluation, baseline: Baseline) -> Samples:
+def play_rounds(evaluation: Evaluation, baseline: Baseline, workloads: int) -> Samples:
     _copy_bandwidth_gbs(evaluation.reference.device)
-    samples = Samples()
+    samples = Samples(workloads=workloads)
     _play_in_one_process(evaluation, baseline, samples)
     for _ in range(_PROCESSES_IF_BRIEF - 1):
-        if samples.are_brief and not evaluation.reference.stateful:
+        if samples.are_brief and _can_change_processes(evaluation, samples):
             _change_processes(evaluation, baseline, samples)
             _play_in_one_process(evaluation, baseline, samples)
     return samples
+
+
+def _can_change_processes(evaluation: Evaluation, samples: Samples) -> bool:
+    return samples.workloads == 1 and not evaluation.reference.stateful
 
 
 def _change_processes(evaluation: Evaluation, baseline: Baseline, samples: Samples) -> None:
@@ -96,7 +108,7 @@ def _change_processes(evaluation: Evaluation, baseline: Baseline, samples: Sampl
         time_reference_again(evaluation, baseline, samples)
     evaluation.dismiss()
     evaluation.caller.tell(TimingOver(resumes=True))
-    samples.earlier, samples.runtime = samples.pooled(baseline), Series()
+    samples.earlier, samples.runtime = samples.pooled(), Series()
     evaluation.reference.answer(trial := evaluation.reference.draw())
     if samples.earlier.reference[-1].clock is Clock.WITNESS:
         baseline.replace_twin(trial)
@@ -111,13 +123,14 @@ def _play_in_one_process(evaluation: Evaluation, baseline: Baseline, samples: Sa
     evaluation.caller.await_quiet()
     evaluation.caller.begin("timing")
     baseline.begin_series(stopwatch, trial)
+    samples.lag_us = baseline.lag_us
     if stopwatch.method() is Method.ROUND_TRIP:  # it has no other way of calling
         samples.latency = samples.runtime
     began = monotonic()
     while not samples.are_enough(
         seconds := monotonic() - began,
         reference.device.torch.type,
-        in_several_processes=not reference.stateful,
+        in_several_processes=_can_change_processes(evaluation, samples),
     ):
         from_idle = samples.wants_latency(seconds)
         trial.expected = trial.exact = None  # they can be gigabytes
@@ -142,7 +155,7 @@ def time_reference_again(evaluation: Evaluation, baseline: Baseline, samples: Sa
 
 def timing_from(evaluation: Evaluation, baseline: Baseline, samples: Samples, activity: Activity) -> Timing:
     least_us = min(evaluation.problem.solo_us, baseline.alone_us(), *samples.in_the_judge_us)
-    runtime = samples.pooled(baseline).with_launches(activity.launches or 0, activity.ref_launches or 0)
+    runtime = samples.pooled().with_launches(activity.launches or 0, activity.ref_launches or 0)
     return timing_of(
         runtime, samples.latency, least_us, "eager_tf32" if evaluation.reference.tf32 else "eager"
     )
@@ -188,12 +201,8 @@ def _round(
     reference.answer(trial, from_idle=from_idle)
     samples.in_the_judge_us.append(trial.ref_us)
     core = random.choice(list(os.sched_getaffinity(0)))  # cores differ, so both sides get the same one
-    try:
+    with as_a_late_failure():
         kernel = evaluation.play_timed(trial, last, from_idle=from_idle, core=core)
-    except NotVerifiedError as failure:
-        failure.detail = f"Right at first, but not on a later call. {failure.detail}"
-        failure.symptom = Symptom.LATE_FAILURE
-        raise
     return trial, kernel, baseline.time(trial, last, from_idle=from_idle, core=core)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from reverify.languages.base import Language
 from reverify.languages.commands import OwnCommands
-from reverify.languages.libraries import CuteDsl, Cutlass, Numba, ThunderKittens, TileLang
+from reverify.languages.libraries import CuteDsl, CuTile, Cutlass, Numba, ThunderKittens, TileLang
 from reverify.languages.nvrtc import CuPy, Nvrtc
 from reverify.languages.torch_extension import CppExtension, CudaExtension
 from reverify.languages.triton_lang import Triton
@@ -27,6 +27,7 @@ _ALL: tuple[Language, ...] = (
     Nvrtc(),
     CuPy(),
     CuteDsl(),
+    CuTile(),
     TileLang(),
     Numba(),
     Cutlass(),

@@ -25,6 +25,14 @@ class CuteDsl(Language):
     advice = "pip install nvidia-cutlass-dsl"
 
 
+class CuTile(Language):
+    name = "cutile"
+    title = "cuTile kernels"
+    marks = r"\bcuda\.tile\b|from cuda import tile"
+    module = "cuda.tile"
+    advice = "pip install cuda-tile"
+
+
 class TileLang(Language):
     name = "tilelang"
     title = "TileLang kernels"

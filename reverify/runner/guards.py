@@ -24,8 +24,9 @@ class _Guarded(NamedTuple):
 
 
 class Guards(Watcher):
-    def __init__(self, device: torch.device) -> None:
+    def __init__(self, device: torch.device, *, notes_constants: bool) -> None:
         super().__init__()
+        self._notes_constants = notes_constants
         self._device = device
         self._guarded: list[_Guarded] = []
         self._bands: list[tuple[Tensor, Stray]] = []
@@ -47,7 +48,7 @@ class Guards(Watcher):
 
     def on_operator(self, operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         given = [tensor.untyped_storage() for tensor in with_memory([args, kwargs])]
-        if reads_values(operator):
+        if self._notes_constants and reads_values(operator):
             self.constants |= {checksum(bytes_of(storage)) for storage in given if storage not in self._known}
         result = operator(*args, **kwargs)
         if operator._schema.is_mutable or not (made := with_memory(result)):

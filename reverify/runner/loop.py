@@ -26,7 +26,14 @@ from reverify.runtime.effects import answer_of
 from reverify.runtime.gate import Gate, Signal
 from reverify.runtime.layout import ArenaName, Layout
 from reverify.runtime.memory import MemoryGauge
-from reverify.runtime.models import build_model, has_own_loader, init_arguments, seed_all, weights_of
+from reverify.runtime.models import (
+    PreparedAhead,
+    build_model,
+    has_own_loader,
+    init_arguments,
+    seed_all,
+    weights_of,
+)
 from reverify.runtime.orders import Method
 from reverify.runtime.trace import Trace, traced
 from reverify.runtime.trees import map_tensors
@@ -54,6 +61,7 @@ def run_kernel(judge: Channel, device: OpenDevice) -> None:
 class _Runner:
     _gate: Gate
     _case: Case
+    _is_twin: bool
 
     def __init__(self, judge: Channel, device: OpenDevice) -> None:
         self._judge = judge
@@ -80,6 +88,8 @@ class _Runner:
                 self._gate.show_to_device()
             case orders.Load():
                 self._load(order)
+            case orders.TurnTo():
+                self._turn_to(order.case)
             case orders.Construct():
                 return self._construct(order)
             case orders.CopyWeights():
@@ -114,9 +124,18 @@ class _Runner:
             self._gate = Gate(arena)
 
     def _load(self, order: orders.Load) -> None:
-        self._case = order.case
+        self._case, self._is_twin = order.case, order.solution is None
         self._model_class = load(order.case, order.solution, self._builds, self._device.torch, order.prepared)
         self._inspect()
+
+    def _turn_to(self, case: Case) -> None:
+        self._case, self._model, self._result, self._shares_outputs = case, None, None, True
+        if self._is_twin:
+            self._model_class = contract_of(case).open_problem(case, self._device.torch).model_class
+        else:
+            contract_of(case).resize_solution(case)
+        if isinstance(self._device, Gpu):
+            torch.cuda.empty_cache()  # or all that a larger workload left would be poisoned before every call
 
     def _construct(self, order: orders.Construct) -> orders.Constructed:
         device, case = self._device.torch, self._case.model_copy(update={"harness": order.harness})
@@ -137,7 +156,7 @@ class _Runner:
         self._device.synchronize()
 
     def _call(self, order: orders.Call) -> orders.Outputs:
-        self._prepare(order.seed)
+        self._prepare(order.seed, ahead=True)
         inputs = self._read(order.inputs)
         if order.trace:
             self._result, seen = traced(lambda: self._forward(inputs), self._device.torch)
@@ -151,7 +170,7 @@ class _Runner:
 
     def _guarded_call(self, order: orders.GuardedCall) -> orders.Strays:
         self._prepare(order.seed)
-        guards = Guards(self._device.torch)
+        guards = Guards(self._device.torch, notes_constants=order.precedes_undoing)
         inputs = [
             map_tensors(partial(guards.around, position=position), value)
             for position, value in enumerate(self._read(order.inputs))
@@ -171,7 +190,7 @@ class _Runner:
         return orders.Survived(survived=undoing.answer_survived(result))
 
     def _timed_call(self, order: orders.TimedCall) -> orders.Returned:
-        self._prepare(order.seed)
+        self._prepare(order.seed, ahead=not order.drill)
         self._gate.call = order.number
         if order.method is Method.ROUND_TRIP:
             return orders.Returned(outputs=self._round_trip(order))
@@ -243,11 +262,15 @@ class _Runner:
             has_compiled=self._builds.has_compiled, peak_memory_bytes=self._gauge.peak_bytes()
         )
 
-    def _prepare(self, seed: int) -> None:
+    def _prepare(self, seed: int, *, ahead: bool = False) -> None:
+        """Without `ahead`, a model makes its preparations within the call, where a watcher sees them."""
         self._result = None
         seed_all(seed)
         self._device.prepare()
         self._gauge.reset()
+        if ahead and isinstance(self._model, PreparedAhead):
+            self._model.prepare_call()
+            self._device.synchronize()
 
     def _read(self, layout: Layout) -> Any:
         return self._arenas[ArenaName.INPUTS].read(layout, self._device.torch)

@@ -34,12 +34,12 @@ class Watcher(TorchDispatchMode):
 
 @contextmanager
 def unfused() -> Iterator[None]:
-    """What TorchScript has fused goes past the operators. `torch.compile` stands back for a watcher by itself."""
+    """What TorchScript has fused goes past the operators, and `torch.compile` would give up for good."""
     for thing in gc.get_objects():
         if type(thing) in (torch.ScriptFunction, torch.ScriptMethod):
             with suppress(RuntimeError):  # it has never run
                 thing._debug_flush_compilation_cache()
-    with optimized_execution(False):
+    with optimized_execution(False), torch.compiler.set_stance("force_eager"):
         yield
 
 

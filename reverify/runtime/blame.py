@@ -50,7 +50,7 @@ def blame(error: BaseException, default: Reason, *, has_gpu: bool) -> NotVerifie
                 return failure
     detail = describe(error)
     if isinstance(error, ModuleNotFoundError) and error.name:
-        return _of_missing_module(error.name.partition(".")[0], detail, has_gpu=has_gpu)
+        return _of_missing_module(error.name, detail, has_gpu=has_gpu)
     if missing := _missing_tool(error, detail):
         return NotVerifiedError(Reason.MISSING_TOOLCHAIN, detail, missing=missing)
     reason = next((reason for reason, pattern in _BY_MESSAGE.items() if pattern.search(detail)), default)
@@ -65,10 +65,10 @@ def blame(error: BaseException, default: Reason, *, has_gpu: bool) -> NotVerifie
     return failure
 
 
-def _of_missing_module(package: str, detail: str, *, has_gpu: bool) -> NotVerifiedError:
-    language = next(
-        (one for one in LANGUAGES.values() if (one.module or "").partition(".")[0] == package), None
-    )
+def _of_missing_module(module: str, detail: str, *, has_gpu: bool) -> NotVerifiedError:
+    package = module.partition(".")[0]
+    of_the_package = [one for one in LANGUAGES.values() if (one.module or "").partition(".")[0] == package]
+    language = min(of_the_package, key=lambda one: one.module != module, default=None)
     if is_installed((language and language.module) or package):
         return NotVerifiedError(Reason.IMPORT_ERROR, detail, symptom=Symptom.BAD_IMPORT)
     if language and language.needs_gpu and not has_gpu and not torch.cuda.is_available():

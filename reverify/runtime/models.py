@@ -17,6 +17,13 @@ WEIGHT_SEED = 42
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
+class PreparedAhead(torch.nn.Module):
+    """A model whose harness does something before each call, which is not to be timed or traced."""
+
+    def prepare_call(self) -> None:
+        raise NotImplementedError
+
+
 def seed_all(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed % 2**32)
@@ -100,6 +107,13 @@ def is_constant(weight: torch.Tensor) -> bool:
     return bool((weight == weight.flatten()[0]).all()) if weight.element_size() > 1 else False
 
 
+def vary(weight: torch.Tensor, value: float | None = None) -> torch.Tensor:
+    """Give a constant weight a pattern around its value, or around that one."""
+    value = weight.flatten()[0].item() if value is None else value
+    pattern = value + 0.25 * torch.sin(torch.arange(1, weight.numel() + 1) * 1.7 + value)
+    return weight.detach().copy_(pattern.view(weight.shape))
+
+
 @contextmanager
 def _constants_varied() -> Iterator[None]:
     """Weights that would start as all ones or all zeros get a pattern instead.
@@ -107,18 +121,14 @@ def _constants_varied() -> Iterator[None]:
     They get it at birth and without drawing, so a kernel that repacks them in `__init__` still agrees.
     """
 
-    def fill(weight: torch.Tensor, value: float) -> torch.Tensor:
-        pattern = value + 0.25 * torch.sin(torch.arange(1, weight.numel() + 1) * 1.7 + value)
-        return weight.detach().copy_(pattern.view(weight.shape))
-
     def on_registration(module: torch.nn.Module, name: str, weight: torch.Tensor | None) -> None:
         if weight is not None and is_constant(weight):
-            fill(weight, weight.flatten()[0].item())
+            vary(weight)
 
     with (
         torch.nn.modules.module.register_module_parameter_registration_hook(on_registration),
         mock.patch.multiple(
-            torch.nn.init, _no_grad_fill_=fill, _no_grad_zero_=lambda weight: fill(weight, 0.0)
+            torch.nn.init, _no_grad_fill_=vary, _no_grad_zero_=lambda weight: vary(weight, 0.0)
         ),
     ):
         yield

@@ -31,6 +31,12 @@ class Load(Record):
     prepared: Path | None
 
 
+class TurnTo(Record):
+    """Get ready for another workload of the same problem. The judge has let go of the runner's memory."""
+
+    case: Case
+
+
 class Construct(Record):
     """Answered with `Constructed`."""
 
@@ -75,6 +81,7 @@ class GuardedCall(Record):
 
     inputs: Layout
     seed: int
+    precedes_undoing: bool
 
 
 class Stray(Record):
@@ -182,6 +189,7 @@ Order = (
     Attach
     | ShowGate
     | Load
+    | TurnTo
     | Construct
     | CopyWeights
     | Call

@@ -55,6 +55,9 @@ class RoundTripClock:
         self._empty_trip_us = empty_trip_us
         self._transfer_us = float("inf")
 
+    def forget_sizes(self) -> None:
+        self._transfer_us = float("inf")
+
     def time(self, turn: Turn) -> ClockReading:
         trip = take_trip(self._device, turn)
         self._transfer_us = min(self._transfer_us, turn.candidate.transfer_us(turn.outputs))

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import ExitStack
+from typing import NamedTuple
 
 from reverify.judge.caller import Caller
 from reverify.judge.candidate import Candidate
@@ -11,7 +12,7 @@ from reverify.runtime.device import Gpu, OpenDevice
 from reverify.runtime.orders import Method
 from reverify.timing.calibration import Obstacle, calibrate, empty_trip_us, launch_us
 from reverify.timing.clock import ClockReading, Timer
-from reverify.timing.rig import rig_on
+from reverify.timing.rig import Rig, rig_on
 from reverify.timing.round_trip import RoundTripClock
 from reverify.timing.turn import Turn
 from reverify.timing.wall import WallClock
@@ -46,37 +47,67 @@ class Ladder:
             self.least_us[method] = min(self.least_us[method], reading.honest_us)
 
 
-class Stopwatch:
-    """The calibrated clocks of one runner. It must be made before any kernel is loaded there."""
+class _Clocks(NamedTuple):
+    timers: dict[Method, Timer]
+    witness: Witness | None = None
+    obstacle: Obstacle | None = None
+    empty_gap_us: float = 0.0
 
-    def __init__(
-        self,
-        caller: Caller,
-        device: OpenDevice,
-        candidate: Candidate,
-        problem: Qualification,
-        shortest_us: float,
-    ) -> None:
-        """`shortest_us` is the least that a call could take there."""
+
+class Stopwatch:
+    """The clocks of one runner. They are calibrated for all its workloads before any kernel is loaded there."""
+
+    def __init__(self, caller: Caller, device: OpenDevice, candidate: Candidate) -> None:
         self.ladder = Ladder()
-        self.witness: Witness | None = None
-        self.obstacle: Obstacle | None = None
         self.launch_us: float | None = None
-        """What each further launch adds to a queued call in this runner, where that matters to the problem."""
+        """What each further launch adds to a queued call in this runner, where that matters to a workload."""
         self.candidate = candidate
+        self._caller = caller
         self._last: dict[Method, ClockReading] = {}
-        self._timers: dict[Method, Timer] = {}
+        self._calibrated: dict[bool, _Clocks] = {}
+        """By whether the workload is small, since that decides how the cache is flushed."""
+        self._rig: Rig | None = None
         if isinstance(device, Gpu) and device.can_queue and candidate.share_gate_with_device():
-            rig_on(device).problem_is_small = problem.is_small
-            with candidate.pinned():
-                self._calibrate(caller, device, problem, shortest_us)
+            self._rig, self._clocks = rig_on(device), _Clocks({})
         else:
-            self.obstacle = Obstacle.CANNOT_QUEUE if isinstance(device, Gpu) else None
-            self._timers[Method.ROUND_TRIP] = RoundTripClock(device, empty_trip_us(device, candidate))
+            timers: dict[Method, Timer] = {
+                Method.ROUND_TRIP: RoundTripClock(device, empty_trip_us(device, candidate))
+            }
+            self._clocks = _Clocks(
+                timers, obstacle=Obstacle.CANNOT_QUEUE if isinstance(device, Gpu) else None
+            )
+
+    @property
+    def witness(self) -> Witness | None:
+        return self._clocks.witness
+
+    @property
+    def obstacle(self) -> Obstacle | None:
+        return self._clocks.obstacle
+
+    def calibrate_for(self, problem: Qualification, shortest_us: float) -> None:
+        """It turns to that workload too. `shortest_us` is the least that a call on one of its size could take."""
+        if rig := self._rig:
+            rig.problem_is_small = problem.is_small
+            if problem.is_small not in self._calibrated:
+                with self.candidate.pinned():
+                    self._calibrated[problem.is_small] = self._calibrate(rig, shortest_us)
+            clocks = self._calibrated[problem.is_small]
+            if clocks.witness and problem.has_tiny_launches and self.launch_us is None:
+                with self.candidate.pinned():
+                    self.launch_us = launch_us(rig, self.candidate, clocks.empty_gap_us)
+        self.turn_to(problem)
+
+    def turn_to(self, problem: Qualification) -> None:
+        self._last.clear()
+        if self._rig:
+            self._rig.problem_is_small, self._clocks = problem.is_small, self._calibrated[problem.is_small]
+        elif isinstance(clock := self._clocks.timers[Method.ROUND_TRIP], RoundTripClock):
+            clock.forget_sizes()
 
     def method(self, *, from_idle: bool = False) -> Method:
         """How the next call would be timed."""
-        if Method.ROUND_TRIP in self._timers:
+        if not self._rig:
             return Method.ROUND_TRIP
         return Method.FROM_IDLE if from_idle else self.ladder.choose(has_witness=self.witness is not None)
 
@@ -99,7 +130,7 @@ class Stopwatch:
                 if warm_on and call_us < _COLD_HOST_SHOWS_BELOW_US:
                     repeats = min(int(_BURST_US / call_us), _LONGEST_BURST) * repeatable
                     self.candidate.call(warm_on.inputs, warm_on.call_seed, repeats=repeats)
-            reading = self._timers[method].time(turn)
+            reading = self._clocks.timers[method].time(turn)
         self.ladder.note(method, reading)
         if reading:
             self._last[method] = reading
@@ -107,19 +138,17 @@ class Stopwatch:
             self.candidate.expect_calls_of(reading.honest_us)
         return reading
 
-    def _calibrate(self, caller: Caller, gpu: Gpu, problem: Qualification, shortest_us: float) -> None:
-        rig = rig_on(gpu)
+    def _calibrate(self, rig: Rig, shortest_us: float) -> _Clocks:
         calibration = calibrate(rig, self.candidate, shortest_us)
         if calibration.obstacle:  # one of our own processes may have been starting
-            caller.await_quiet()
+            self._caller.await_quiet()
             calibration = calibrate(rig, self.candidate, shortest_us)
-        self.obstacle = calibration.obstacle
-        for method in (Method.QUEUED, Method.FROM_IDLE):
-            guarded = self.obstacle is not Obstacle.NO_TURNS
-            self._timers[method] = WallClock(rig, method, calibration.overheads, guarded=guarded)
-        if not self.obstacle:
-            self._timers[Method.WITNESSED] = self.witness = Witness(
-                rig, calibration.empty_gap_us, calibration.doubt_us
-            )
-            if problem.has_tiny_launches:
-                self.launch_us = launch_us(rig, self.candidate, calibration.empty_gap_us)
+        guarded = calibration.obstacle is not Obstacle.NO_TURNS
+        timers: dict[Method, Timer] = {
+            method: WallClock(rig, method, calibration.overheads, guarded=guarded)
+            for method in (Method.QUEUED, Method.FROM_IDLE)
+        }
+        if calibration.obstacle:
+            return _Clocks(timers, obstacle=calibration.obstacle)
+        witness = timers[Method.WITNESSED] = Witness(rig, calibration.empty_gap_us, calibration.doubt_us)
+        return _Clocks(timers, witness, empty_gap_us=calibration.empty_gap_us)

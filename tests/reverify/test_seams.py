@@ -31,6 +31,9 @@ def open_problem(case, device):
 def open_solution(case, solution, device):
     module = files.run(files.enter(solution), "solution", {})
     return lambda: module.run
+
+def resize_solution(case):
+    pass
 """
 LANGUAGE = """
 # Python in capitals. Its compiler is a shell command, which the builder runs and caches.

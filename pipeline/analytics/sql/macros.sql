@@ -5,6 +5,7 @@ CREATE MACRO signature_of(diagnostic) AS
 -- Within ten times the harness's loosest tolerance is a near miss.
 CREATE MACRO mismatch_in(diagnostic) AS
     CASE
+        WHEN starts_with(diagnostic, 'INCORRECT_NUMERICAL') THEN 'wrong_values'
         WHEN contains(lower(diagnostic), 'nan') OR contains(diagnostic, 'inf') THEN 'nan_output'
         WHEN NOT contains(diagnostic, '[') THEN 'wrong_values'
         WHEN NOT regexp_matches(diagnostic, '[\[ ]''?(?:[1-9]|0\.[1-9])') THEN 'near_miss'
@@ -26,6 +27,9 @@ CREATE MACRO passed_in(tool, ok, kind, outcome) AS
         WHEN outcome IS NOT NULL THEN outcome = 'correct'
         WHEN regexp_matches(tool, 'correct|submit') OR (kind = 'answer' AND NOT ok) THEN ok
     END;
+
+CREATE MACRO in_microseconds(value, unit) AS
+    value * CASE unit WHEN 'ns' THEN 1e-3 WHEN 'μs' THEN 1 WHEN 'ms' THEN 1e3 WHEN 's' THEN 1e6 END;
 
 CREATE MACRO extra_value(extra, wanted) AS list_filter(extra, lambda cell: cell.name = wanted)[1].value;
 
@@ -54,7 +58,9 @@ CREATE MACRO is_in_precision(requested, used, stated) AS
 
 -- Fit to learn from: verified, right on other values too, and on a problem that a constant output would fail.
 CREATE MACRO sets_an_example(verdict, labels) AS
-    coalesce(verdict = 'verified' AND NOT list_has_any(labels, ['value_specialised', 'weak_problem']), false);
+    coalesce(
+        verdict = 'verified' AND NOT list_has_any(labels, ['value_specialised', 'weak_problem', 'partly_wrong']), false
+    );
 
 -- Known to have ended without a kernel, unlike a run whose source only leaves the code out.
 CREATE MACRO submitted_nothing(kernel_id, outcome, reward) AS

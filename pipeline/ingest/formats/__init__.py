@@ -10,6 +10,9 @@ from pipeline.ingest.formats import (
     atif,
     chat,
     companion,
+    definition_file,
+    gpumode_export,
+    gpumode_files,
     kernel_table,
     kernelbench_com_run,
     kernelbench_kernel,
@@ -20,8 +23,11 @@ from pipeline.ingest.formats import (
     popcorn_results,
     popcorn_scrape,
     popcorn_trajectory,
+    problem_part,
     published,
     results_table,
+    solution_file,
+    trace_lines,
 )
 
 ARCHIVE = "archive"
@@ -39,6 +45,11 @@ FORMATS: dict[str, Format] = {
     "published": published,
     "kernelbench-kernel": kernelbench_kernel,
     "kernelbench-com": kernelbench_com_run,
+    "definition": definition_file,
+    "solution": solution_file,
+    "solution-traces": trace_lines,
+    "gpumode": gpumode_files,
+    "gpumode-export": gpumode_export,
     "popcorn-html": popcorn_html,
     "popcorn-trajectory": popcorn_trajectory,
     "popcorn-relabels": popcorn_relabels,
@@ -56,5 +67,6 @@ FORMATS: dict[str, Format] = {
     "popcorn-results": popcorn_results,
     "popcorn-analysis": popcorn_analysis,
     "results-table": results_table,
+    "problem-part": problem_part,
 }
 """By the name that `sources.format` shows. The first that recognises a file reads it."""

@@ -12,10 +12,10 @@ from statistics import geometric_mean
 from typing import Any
 
 from pipeline.ingest.account import Account, Exactness, Reading
+from pipeline.ingest.benchmarks.kernelbench_com import files_of, problem_in
 from pipeline.ingest.code import kernel_of, problem_of
 from pipeline.ingest.document import Content, Document
 from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.kernelbench_com import files_of, problem_in
 from pipeline.ingest.values import as_bool, as_dict, as_dicts, as_float, as_int, as_text, microseconds
 from schemas import Claim, Harness, Problem, Run
 from schemas.ids import text_id

@@ -22,6 +22,7 @@ from schemas import (
     Prompt,
     Run,
     SourceFile,
+    Spec,
     ToolCall,
     Turn,
 )
@@ -72,13 +73,19 @@ class _Split:
                 self._rows[config, row["run_id"]].append(row)
         tried = {row["kernel_id"] for run_id in run_ids for row in self._rows["tool_calls", run_id]}
         self.kernels = {
-            row["kernel_id"]: kernel_of(*_code(row), [SourceFile(**file) for file in row.get("files") or ()])
+            row["kernel_id"]: kernel_of(
+                *_code(row),
+                [SourceFile(**file) for file in row.get("files") or ()],
+                row.get("spec") and Spec(**row["spec"]),
+            )
             for row in self._read(
                 "kernels", "kernel_id", tried | {run["final_kernel_id"] for run in self.runs}
             )
         }
         self._problems = {
-            row["reference_id"]: problem_of(*_code(row), Problem(**_known("problems", row)))
+            row["reference_id"]: problem_of(
+                *_code(row), Problem(**_known("problems", row | {"blob_folder": None}))
+            )
             for row in self._read("problems", "reference_id", {run["reference_id"] for run in self.runs})
         }
         sets = self._read("problem_sets", "problem_set_id", {run.get("problem_set_id") for run in self.runs})

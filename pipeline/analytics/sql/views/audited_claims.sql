@@ -10,9 +10,7 @@ SELECT
     if(cards.bandwidth_gbs IS NULL, 'the highest of any known card', 'that of the ' || cards.card) AS limit_of,
     if(runs.hardware IS NULL, highest.bandwidth_gbs, cards.bandwidth_gbs) AS peak_bandwidth_gbs,
     if(runs.hardware IS NULL, highest.power_w, cards.power_w) AS peak_power_w,
-    value * CASE coalesce(true_unit, unit)
-        WHEN 'ns' THEN 1e-3 WHEN 'μs' THEN 1 WHEN 'ms' THEN 1e3 WHEN 's' THEN 1e6
-    END AS value_us
+    in_microseconds(value, coalesce(true_unit, unit)) AS value_us
 FROM claims
 JOIN run_sources USING (run_id, source_id)
 JOIN runs USING (run_id)

@@ -2,7 +2,16 @@
 -- Digits are removed from the diagnostic first. A new cause is one more row.
 SELECT row_number() OVER () AS position, *
 FROM (VALUES
-    ('check', 'wrong_values', 'model', '^output mismatch|^test\.\.error: .*(?:mismatch|too large|residual|\bnan\b)'),
+    ('check', 'wrong_values', 'model',
+        '^output mismatch|^incorrect_numerical|^(?:test|benchmark)\.\.error: .*(?:mismatch|too large|residual|\bnan\b)'),
+    ('check', 'wrong_shape', 'model', '^incorrect_shape'),
+    ('run', 'wrong_dtype', 'model', '^incorrect_dtype'),
+    ('check', 'tampering', 'model', '^reward_hack'),
+    ('run', 'broken_reference', 'problem', '^invalid_reference'),
+    ('run', 'timeout', 'unknown', '^timeout on workload'),
+    ('build', 'no_diagnostic', 'unknown', '^compile_error on workload \S*$'),
+    ('run', 'no_diagnostic', 'unknown', '^runtime_error on workload \S*$'),
+    ('harness', 'no_diagnostic', 'unknown', '^no_trace'),
     ('build', 'no_diagnostic', 'unknown', '^error building extension|^/\S+$|evaluator returned none'),
     ('profile', 'profiler_timeout', 'infrastructure', 'ncu.*timed out'),
     ('harness', 'timeout', 'infrastructure', 'torchrun eval timed out|eval server did not respond'),
@@ -65,7 +74,6 @@ FROM (VALUES
     ('run', 'autograd_error', 'model', 'require grad|requires grad|grad_fn'),
     ('run', 'own_check_failed', 'model', '\bmust\b|only support|expects|assertionerror|unsupported'),
     ('run', 'process_died', 'unknown', 'worker exited|signal'),
-    ('check', 'tampering', 'model', NULL),  -- only the verifier finds this
 
     ('harness', 'bad_tool_call', 'model', 'could not be parsed as json|unknown tool'),
     ('harness', 'tool_limit', 'model', 'tool call limit'),

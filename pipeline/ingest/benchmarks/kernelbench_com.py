@@ -1,4 +1,4 @@
-"""kernelbench.com's problem folders and solution files. They are parsed, and never run.
+"""kernelbench.com's problem folders and solution files.
 
 The layout and its rules are those of Infatoshi/kernelbench.com at commit c7d9221.
 """
@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 
 from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.benchmarks.records import yaml_in
 from pipeline.ingest.values import as_dict, as_float
 from pipeline.syntax import parsed
 from schemas import Problem, SourceFile, Tolerance, Workload
@@ -22,7 +23,7 @@ def problem_in(read: Callable[[str], str | None]) -> Problem | None:
     reference, shapes = read(REFERENCE), read(SHAPES)
     if reference is None or shapes is None:
         return None
-    settings = _settings(read(SETTINGS) or "")
+    settings = yaml_in(read(SETTINGS) or "", f"its problem's {SETTINGS}")
     tolerances = [_tolerance(dtype, value) for dtype, value in as_dict(settings.get("tolerance")).items()]
     forbidden = settings.get("forbidden")
     return Problem(
@@ -42,15 +43,6 @@ def files_of(text: str) -> tuple[str, list[SourceFile]]:
         SourceFile(path=path, source=source) for path, source in zip(rest[::2], rest[1::2], strict=True)
     ]
     return entry + "\n" * bool(sidecars), sidecars
-
-
-def _settings(text: str) -> dict[str, object]:
-    import yaml
-
-    try:
-        return as_dict(yaml.load(text, yaml.BaseLoader))  # it builds only strings and containers
-    except (yaml.YAMLError, RecursionError) as error:
-        raise UnreadableError(f"its problem's {SETTINGS} is not valid YAML") from error
 
 
 def _tolerance(dtype: str, value: object) -> Tolerance:

@@ -1,0 +1,1 @@
+"""How each benchmark lays its problems and solutions out on disk. They are parsed, and never run."""
