@@ -23,9 +23,9 @@ from benchmarks.planting import KINDS, mutants
 from pipeline.store import Snapshot, Store
 from reverify import Job, Settings, Verifier
 from reverify.build.requests import BuildRequest
-from reverify.job import solution_of
+from reverify.job import cases_of, solution_of
 from reverify.messages import Verify
-from reverify.preflight import Builds, cases_of
+from reverify.preflight import Builds
 from reverify.sandbox.channel import Channel, GarbledError
 from reverify.sandbox.launcher import readable_folders
 from reverify.verifier import cache_folder

@@ -75,6 +75,16 @@ def clocks(board: Mapping[str, Any]) -> str:
     return ", ".join(f"{count:,} by {clock(name)}" for name, count in counts.items() if count)
 
 
+def survivors(board: Mapping[str, Any]) -> str:
+    """How many of a leaderboard row's searched kernels are robust and not fragile."""
+    survived, searched = board["survived_search"], board["searched"]
+    return (
+        f"{survived:,} of {searched:,} searched kernels survived ({percent(survived / searched)})"
+        if searched
+        else ""
+    )
+
+
 def sizes(axes: str) -> str:
     """A workload's axes, as in `M=32, N=4096`."""
     return ", ".join(f"{name}={value}" for name, value in json.loads(axes).items())

@@ -61,6 +61,8 @@ def combined(results: Sequence[tuple[Workload, Outcome]]) -> Outcome:
         ),
         activity=outcomes[-1].activity,
         accuracy=_merged([outcome.accuracy for outcome in outcomes], max, harness_pass=all),
+        machine_code=outcomes[-1].machine_code,
+        searched=max((outcome.searched for outcome in outcomes), key=lambda one: one.search_s or 0),
         memory=_merged([outcome.memory for outcome in outcomes], max),
         compiled=_merged([outcome.compiled for outcome in timed], _mean),
         energy=_merged([outcome.energy for outcome in timed], _mean),

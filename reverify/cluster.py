@@ -17,7 +17,7 @@ from reverify.job import Job, Settings
 from reverify.outcome import Outcome
 from reverify.records import verification_of
 from reverify.verifier import Verifier
-from schemas import Measurement, Reason, Verification
+from schemas import Counterexample, Measurement, Reason, Verification
 from schemas.record import Record
 
 _log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ _LOOK_EVERY_S = 2
 class _Answer(Record):
     verification: Verification
     measurements: list[Measurement]
+    counterexamples: list[Counterexample]
 
 
 class WorkerError(Exception):
@@ -126,7 +127,9 @@ class Cluster:
 
     def _checked(self, answer: str) -> Verification:
         sent = _Answer.model_validate_json(answer)
-        verification = sent.verification.with_measurements(sent.measurements)
+        verification = sent.verification.with_measurements(sent.measurements).with_counterexamples(
+            sent.counterexamples
+        )
         if verification.settings_id != self._settings.settings_id:
             raise SetupError(
                 "A worker has another version of kernel-trace-pipeline. Install the same everywhere."
@@ -213,6 +216,10 @@ def _verify_here(settings: str, on_gpus: bool, jobs: Iterable[str]) -> list[str]
             _verifiers[settings, on_gpus] = Verifier(gpus, Settings.model_validate_json(settings))
         verifier = _verifiers[settings, on_gpus]
     return [
-        _Answer(verification=verification, measurements=verification.measurements).model_dump_json()
+        _Answer(
+            verification=verification,
+            measurements=verification.measurements,
+            counterexamples=verification.counterexamples,
+        ).model_dump_json()
         for verification in verifier.verify_all(map(Job.model_validate_json, jobs))
     ]

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from time import monotonic
 from typing import assert_never
 
 from reverify.aggregation import ends_the_job
@@ -10,6 +11,7 @@ from reverify.contracts import Case
 from reverify.devices import Device
 from reverify.errors import NotVerifiedError
 from reverify.messages import (
+    Discovery,
     Finding,
     Heartbeat,
     Holding,
@@ -18,8 +20,10 @@ from reverify.messages import (
     NoWitness,
     PhaseBegun,
     Probing,
+    Search,
     Spent,
     TimingOver,
+    Tried,
     Verify,
     WantQuiet,
     WantRunner,
@@ -31,9 +35,10 @@ from reverify.processes import Processes
 from reverify.sandbox.channel import Done, GarbledError
 from reverify.sandbox.launcher import Worker
 from reverify.sandbox.messages import Ending
-from schemas import Reason
+from schemas import Effect, Reason
 
 _log = logging.getLogger(__name__)
+_MOST_JUDGES_FOR_A_SEARCH = 4
 
 
 class Evaluator:
@@ -48,6 +53,7 @@ class Evaluator:
         self._probe: str | None = None
         self._position = 0
         self._findings: list[Finding] = []
+        self._discoveries: list[Discovery | Tried] = []
         self._other_processes: int | None = None
         self._announced: set[str] = set()
         self._phases = Phases("idle")
@@ -74,6 +80,23 @@ class Evaluator:
             outcomes |= {found.position: self._completed(found, endings, walls) for found in self._findings}
         return [outcomes.get(position) or Outcome.not_reached() for position in positions]
 
+    def search(self, request: Verify, builds: Builds) -> list[Discovery | Tried]:
+        """After `evaluate`. Other sizes can make a reference fault, and then a new judge goes on without those."""
+        self._discoveries, left_s = [], request.settings.search_s
+        for _ in range(_MOST_JUDGES_FOR_A_SEARCH):
+            proofs = (news.proof for news in self._discoveries if isinstance(news, Discovery) and news.proof)
+            found = [(proof.kind, proof.in_domain) for proof in proofs if proof.effect is not Effect.RAISED]
+            job = request.model_copy(update={"unsafe_probes": self._unsafe_probes})
+            self._probe, began = None, monotonic()
+            with Phases("starting processes") as self._phases:
+                loss = self._attempt(Search(verify=job, seconds=left_s, found=found), builds)
+                self._processes.end_runners()
+            if not (loss and self._probe):
+                break
+            self._unsafe_probes.append(self._probe)
+            left_s = max(left_s - (monotonic() - began), left_s / 2)
+        return self._discoveries
+
     def _completed(self, finding: Finding, endings: list[Ending], walls: list[str] | None) -> Outcome:
         """With what only the caller can know."""
         outcome, ending = finding.outcome, endings[finding.runner] if finding.runner >= 0 else Ending()
@@ -81,14 +104,21 @@ class Evaluator:
             is_excused = ending.over_memory and finding.limit_is_low
             outcome.reason = Reason.OUT_OF_MEMORY if is_excused else Reason.PROCESS_DIED
             outcome.detail = f"Its process {ending}."
+        if outcome.reason:
+            outcome.proofs = [
+                p.model_copy(update={"description": outcome.detail or ""}) for p in outcome.proofs
+            ]
         if outcome.timing.speedup is not None:
             outcome.other_processes = self._other_processes
         outcome.log, outcome.containment = outcome.log or ending.log or None, walls
         return outcome
 
-    def _attempt(self, request: Verify, builds: Builds) -> Outcome | None:
+    def _attempt(self, request: Verify | Search, builds: Builds) -> Outcome | None:
         """If the judge is lost, the outcome of the workload that it held."""
-        judge, settings = self._processes.judge(), request.settings
+        judge, settings = (
+            self._processes.judge(),
+            (request if isinstance(request, Verify) else request.verify).settings,
+        )
         patience_s = 2 * settings.timeout_s + 10 + settings.compile_baseline * settings.build_timeout_s
         try:
             judge.channel.send(request)
@@ -138,6 +168,8 @@ class Evaluator:
                 self._position = news.position
             case Finding():
                 self._findings.append(news)
+            case Discovery() | Tried():
+                self._discoveries.append(news)
             case Probing():
                 self._probe = news.name
             case NoWitness():

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import StrEnum, auto
+from functools import partial
 from typing import NamedTuple
 
 from reverify.job import Settings
@@ -29,10 +30,17 @@ _SHARES = {
 }
 _METRICS = ",".join([_DURATION_NS, *_DRAM_BYTES, *_SHARES.values(), *_STALL_METRICS.values()])
 _MOST_LAUNCHES = 200
+_FRAME = re.compile(r"COMPUTE-SANITIZER|\w+ SUMMARY|Saved host backtrace|Host Frame")
+_ABOUT_THE_TOOL = re.compile(
+    r"not supported|Internal Sanitizer Error|Target application|process didn't terminate|Couldn't find|Failed to"
+    r"|No attachable process|[Uu]nable to|debugger|[Oo]ut of memory|Timed out|^Warning: (?!Race)"
+)
 
 
 class Tool(StrEnum):
     SANITIZER = auto()
+    RACECHECK = auto()
+    INITCHECK = auto()
     COUNTERS = auto()
 
 
@@ -47,20 +55,35 @@ class Instrument(NamedTuple):
 
 def _read_sanitizer(outcome: Outcome, report: str, trouble: str | None) -> Outcome:
     """A verdict that it overturns keeps no times."""
-    error = re.search(
-        r"^=+ (Invalid .*|Out-of-range .*|Misaligned .*)\n(?:=+ +(at .*))?", report, re.MULTILINE
-    )
-    if error:
-        text = " ".join(filter(None, error.groups()))[:500]
+    said, is_error = _finding_in(report, trouble)
+    if is_error:
         return Outcome(
             Reason.DEVICE_FAULT,
-            f"compute-sanitizer: {text}",
-            sanitized=Sanitized(sanitizer=text),
+            f"compute-sanitizer: {said}",
+            sanitized=Sanitized(sanitizer=said),
             containment=outcome.containment,
         )
-    clean = not trouble and "ERROR SUMMARY: 0 errors" in report
-    said = "clean" if clean else f"could not run: {trouble or report.strip()[:300]}"
     return replace(outcome, sanitized=Sanitized(sanitizer=said))
+
+
+def _read_evidence(column: str, outcome: Outcome, report: str, trouble: str | None) -> Outcome:
+    """A hazard or an unwritten read can be harmless, so it changes no verdict."""
+    said = {column: _finding_in(report, trouble)[0]}
+    return replace(outcome, sanitized=outcome.sanitized.model_copy(update=said))
+
+
+def _finding_in(report: str, trouble: str | None) -> tuple[str, bool]:
+    """With whether it is about the kernel. Whatever the tool says is that, unless it is known to be about the tool."""
+    lines = [line for line in re.findall(r"^=+ +(\S.*)", report, re.MULTILINE) if not _FRAME.match(line)]
+    if found := next((n for n, line in enumerate(lines, 1) if not _ABOUT_THE_TOOL.search(line)), None):
+        place = [line for line in lines[found : found + 1] if line.startswith(("at ", "and "))]
+        return " ".join([lines[found - 1], *place])[:500], True
+    counted = re.search(r"SUMMARY: (\d+)", report)
+    if lines or trouble or not counted:
+        return f"could not run: {trouble or ' '.join(lines)[:300] or 'it gave no summary'}", False
+    return (
+        ("clean", False) if counted[1] == "0" else (f"{counted[1]} errors, which it did not describe", True)
+    )
 
 
 def _read_counters(outcome: Outcome, report: str, trouble: str | None) -> Outcome:
@@ -121,16 +144,23 @@ def _launch(row: dict[str, str]) -> tuple[Launch, dict[str, float]] | None:
     return launch, shares
 
 
-# The tools reach their target over a local socket, since the sandbox has no network.
-INSTRUMENTS = {
-    Tool.SANITIZER: Instrument(
+def _sanitizer(read: Callable[[Outcome, str, str | None], Outcome], *options: str) -> Instrument:
+    return Instrument(
         "compute-sanitizer",
-        ["--tool=memcheck", "--report-api-errors=no", "--print-limit=3", "--log-file", REPORT],
+        [*options, "--report-api-errors=no", "--print-limit=3", "--log-file", REPORT],
         # With PyTorch's cache, a stray access would land in memory that is allocated all the same.
         {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "NV_COMPUTE_SANITIZER_LOCAL_CONNECTION_OVERRIDE": "uds"},
         lambda settings: settings.sanitize,
-        _read_sanitizer,
-    ),
+        read,
+    )
+
+
+# The tools reach their target over a local socket, since the sandbox has no network.
+INSTRUMENTS = {
+    # Without padding, an overflow into the next allocation would read as clean.
+    Tool.SANITIZER: _sanitizer(_read_sanitizer, "--tool=memcheck", "--padding=4096"),
+    Tool.RACECHECK: _sanitizer(partial(_read_evidence, "racecheck"), "--tool=racecheck"),
+    Tool.INITCHECK: _sanitizer(partial(_read_evidence, "initcheck"), "--tool=initcheck"),
     Tool.COUNTERS: Instrument(
         "ncu",
         [

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from reverify.contracts import Case
 from reverify.resources import memory_bytes
-from schemas import Harness, Precision, Problem, Solution
+from schemas import Harness, Precision, Problem, Solution, Stage, Workload
 from schemas.ids import content_id
 from schemas.record import Record
 
@@ -26,6 +27,8 @@ class Job(Record):
     """The float type to cast models and inputs to; None keeps the reference's own."""
     harness: Harness | None = None
     """Whose terms apply, unless the settings name a harness. By default, those of its problem's contract."""
+    until: Stage = Stage.TIMED
+    """Where to stop. A job that passes as far as it goes is `inconclusive`, as `built_only` or `checked_only`."""
 
     @property
     def problem(self) -> tuple[str, str]:
@@ -65,6 +68,10 @@ class Settings(Record):
     machine lacks is `inconclusive`."""
     no_excuse: tuple[str, ...] = ()
     """Patterns for the known ones that are to excuse nothing. With `*`, a kernel may use only what is installed."""
+    search_s: Annotated[float, Field(ge=0, le=86_400)] = 0
+    """How long to look for an input that breaks each verified kernel."""
+    architecture: Annotated[str, Field(pattern=r"^\d{1,2}\.\d$")] | None = None
+    """With no GPU, the compute capability to build for, such as `9.0`. It serves jobs that stop once they are built."""
     blobs: tuple[Path, ...] = ()
     """More folders in which to look for the safetensors files that workloads name."""
     cache_dir: Path | None = None
@@ -84,6 +91,16 @@ class Settings(Record):
 
 def memory_limit_of(settings: Settings) -> int:
     return settings.memory_limit_bytes or memory_bytes() // 2
+
+
+def cases_of(job: Job, settings: Settings) -> list[Case]:
+    """One for each workload."""
+    problem, harness = problem_of(job), harness_of(job, settings)
+    workloads = problem.all_workloads if problem else [Workload(workload_id="default")]
+    if job.until is not Stage.TIMED:
+        workloads = [workload.model_copy(update={"is_timed": False}) for workload in workloads]
+    posed = problem and problem.model_copy(update={"workloads": None, "source_as_found": None})
+    return [Case(problem=posed, workload=w, harness=harness, precision=job.precision) for w in workloads]
 
 
 def blob_folders(problem: Problem | None, settings: Settings) -> list[Path]:

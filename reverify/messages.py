@@ -11,7 +11,8 @@ from reverify.contracts import Case
 from reverify.instruments import Tool
 from reverify.job import Settings
 from reverify.outcome import Outcome
-from schemas import Solution
+from reverify.proof.recipe import Proof
+from schemas import Breakage, Solution
 from schemas.record import Record
 
 PREPARED = "prepared.zip"
@@ -79,6 +80,27 @@ class Verify(Record):
         return self.cases[position].workload.is_timed
 
 
+class Search(Record):
+    """Look for an input that breaks a verified kernel. Answered with `Discovery`s, `Tried`, and `Done` or `Spent`."""
+
+    verify: Verify
+    seconds: float
+    found: list[tuple[Breakage, bool]] = []
+    """The kinds that an earlier judge has found, each with whether it was in the domain."""
+
+
+class Discovery(Record):
+    position: int
+    proof: Proof | None = None
+    failure: Outcome | None = None
+    """In place of a proof, if it changes the verdict."""
+
+
+class Tried(Record):
+    position: int
+    inputs: int
+
+
 class Heartbeat(Record):
     """The judge is still at work."""
 
@@ -142,5 +164,5 @@ class Finding(Record):
     """Whether an honest kernel could need more host memory than a process is allowed."""
 
 
-JudgesNews = Heartbeat | PhaseBegun | Holding | Probing | NoWitness | TimingOver | Finding
+JudgesNews = Heartbeat | PhaseBegun | Holding | Probing | NoWitness | TimingOver | Finding | Discovery | Tried
 JudgesRequest = BuildRequest | WantRunner | WantQuiet

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from reverify.errors import NotVerifiedError
+from reverify.proof.recipe import Proof
 from schemas import Label, Precision, Reason, Symptom, Verdict
 from schemas.verification import (
     Accuracy,
@@ -12,8 +13,10 @@ from schemas.verification import (
     CompiledBaseline,
     Counters,
     Energy,
+    MachineCode,
     Memory,
     Sanitized,
+    Searched,
     Timing,
 )
 
@@ -40,6 +43,9 @@ class Outcome:
     energy: Energy = field(default_factory=Energy)
     sanitized: Sanitized = field(default_factory=Sanitized)
     counters: Counters = field(default_factory=Counters)
+    machine_code: MachineCode = field(default_factory=MachineCode)
+    searched: Searched = field(default_factory=Searched)
+    proofs: list[Proof] = field(default_factory=list)
     other_processes: int | None = None
     containment: list[str] | None = None
     log: str | None = None

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from reverify.build.builder import BACKGROUND, Builder, copy_out, spare_cores
+from reverify.build.client import failure_of
 from reverify.build.progress import Build
 from reverify.build.requests import BuildRequest, Built
-from reverify.contracts import Case
 from reverify.devices import Device
 from reverify.errors import Failure, NotVerifiedError
 from reverify.excuses import Excuses
-from reverify.job import Job, Settings, harness_of, problem_of, solution_of
+from reverify.job import Job, Settings, cases_of, problem_of, solution_of
 from reverify.languages import languages_of
 from reverify.messages import PREPARED, Heartbeat, Rehearse
 from reverify.outcome import Outcome
@@ -22,7 +22,7 @@ from reverify.phases import Phases
 from reverify.sandbox.channel import Channel, Done, GarbledError
 from reverify.sandbox.launcher import Launcher
 from reverify.sandbox.messages import Role
-from schemas import Reason, Symptom, Workload
+from schemas import Reason, Stage, Symptom
 
 _MOST_BUILDS = 64
 _WARNING_FILTERS = threading.Lock()  # they belong to the whole process
@@ -34,14 +34,6 @@ _FINAL = (
     Reason.MISSING_TOOLCHAIN,
     Reason.NEEDS_OTHER_ARCHITECTURE,
 )
-
-
-def cases_of(job: Job, settings: Settings) -> list[Case]:
-    """One for each workload."""
-    problem, harness = problem_of(job), harness_of(job, settings)
-    workloads = problem.all_workloads if problem else [Workload(workload_id="default")]
-    posed = problem and problem.model_copy(update={"workloads": None, "source_as_found": None})
-    return [Case(problem=posed, workload=w, harness=harness, precision=job.precision) for w in workloads]
 
 
 class Builds:
@@ -98,12 +90,17 @@ class Preflight:
                 with self._place_given_up():
                     builds.results()
             failure = self._rehearse(job, builds, discover=False)
-        if failure and self._is_final(outcome := Outcome.of(failure.as_error()), has_reference=has_reference):
+        if failure and self._is_final(outcome := Outcome.of(failure.as_error()), job):
             self._excuses.settle(outcome, solution, builds.results(), self._device)
-            if self._is_final(outcome, has_reference=has_reference) and not _reference_names(
-                job, failure.missing
-            ):
+            if self._is_final(outcome, job) and not _reference_names(job, failure.missing):
                 return outcome
+        if job.until is Stage.BUILT:
+            failed = next((failure_of(built) for built in builds.results() if built.failure), None)
+            outcome = (
+                Outcome.of(failed) if failed else Outcome(Reason.BUILT_ONLY, "It builds, and was not run.")
+            )
+            self._excuses.settle(outcome, solution, builds.results(), self._device)
+            return outcome
         if not has_reference:
             return Outcome(Reason.NO_REFERENCE, "There is no reference to check it against.")
         return None
@@ -121,7 +118,12 @@ class Preflight:
         cases, solution = cases_of(job, self._settings), solution_of(job)
         if cases[0].problem and not _parses(cases[0].problem.source):
             cases = [cases[0].model_copy(update={"problem": None})]
-        can_compile = cases[0].problem is not None and self._device.is_gpu and not discover
+        can_compile = (
+            cases[0].problem is not None
+            and self._device.is_gpu
+            and not discover
+            and job.until is not Stage.BUILT
+        )
         request = Rehearse(
             cases=cases,
             solution=solution,
@@ -166,9 +168,10 @@ class Preflight:
             return kept
         return None
 
-    def _is_final(self, failure: Outcome, *, has_reference: bool) -> bool:
+    def _is_final(self, failure: Outcome, job: Job) -> bool:
+        has_reference = job.reference is not None
         if failure.reason is Reason.NEEDS_GPU:
-            return has_reference and not self._device.is_gpu
+            return has_reference and not self._device.is_gpu and job.until is not Stage.BUILT
         if failure.reason is Reason.IMPORT_ERROR:
             # The pretended GPU can cause other errors, and a missing reference can cause a NameError.
             return failure.symptom is Symptom.BAD_IMPORT or (

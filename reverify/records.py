@@ -1,14 +1,18 @@
 """A job's outcomes as the rows of `verifications` and `measurements`."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from reverify.aggregation import combined
-from reverify.devices import Device
-from reverify.job import Job, Settings, harness_of, problem_of, solution_of
+from reverify.contracts import Case
+from reverify.devices import CPU, Device
+from reverify.job import Job, Settings, cases_of, harness_of, problem_of, solution_of
 from reverify.outcome import Outcome
-from schemas import Measurement, Verification, Workload
+from reverify.proof.recipe import effect_of
+from reverify.proof.script import script_of
+from schemas import Counterexample, Effect, Measurement, Reason, Solution, Stage, Verification, Workload
 from schemas.ids import content_id
 from schemas.verification import Environment, Judgement
 
@@ -28,6 +32,9 @@ def verification_of(
     else:
         results = list(zip(workloads, outcomes, strict=True))
         outcome = combined(results)
+    if job.until is Stage.CHECKED and not outcome.reason:
+        outcome = replace(outcome, reason=Reason.CHECKED_ONLY)
+        results = [(workload, replace(one, reason=Reason.CHECKED_ONLY)) for workload, one in results]
     kernel, reference = solution_of(job).kernel_id, problem.id_with(problem.source) if problem else None
     judgement = Judgement(
         verification_id=content_id(kernel, reference, job.precision, device.name, now, secrets.token_hex(8)),
@@ -61,10 +68,41 @@ def verification_of(
         outcome.energy,
         outcome.sanitized,
         outcome.counters,
+        outcome.machine_code,
+        outcome.searched,
         environment or Environment(driver_version=device.driver_version),
     )
     row = Verification.model_validate({name: _storable(value) for group in groups for name, value in group})
-    return row.with_measurements(_measurement(row, *result) for result in results)
+    row = row.with_measurements(_measurement(row, *result) for result in results)
+    return row.with_counterexamples(_counterexamples(row, cases_of(job, settings), solution_of(job), results))
+
+
+def _counterexamples(
+    verification: Verification,
+    cases: Sequence[Case],
+    solution: Solution,
+    results: Sequence[tuple[Workload, Outcome]],
+) -> Iterator[Counterexample]:
+    """Of the workloads that decide the verdict. One of each kind is enough, however many workloads show it."""
+    is_right = verification.reason is Reason.CHECKED_ONLY
+    found = {
+        (not proof.in_domain, proof.effect is Effect.RAISED, proof.kind): (case, proof)
+        for case, (_, outcome) in reversed(list(zip(cases, results, strict=False)))
+        if outcome.reason is verification.reason
+        and (not outcome.reason or effect_of(outcome.reason) or is_right)
+        for proof in outcome.proofs
+    }
+    for _, (case, proof) in sorted(found.items()):
+        if script := script_of(case, solution, proof, on_gpu=verification.device != CPU.name):
+            yield Counterexample(
+                verification_id=verification.verification_id,
+                workload_id=case.workload.workload_id,
+                kind=proof.kind,
+                effect=proof.effect,
+                in_domain=proof.in_domain,
+                description=_without_surrogates(proof.description),
+                script=script,
+            )
 
 
 def _measurement(verification: Verification, workload: Workload, outcome: Outcome) -> Measurement:

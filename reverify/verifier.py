@@ -14,17 +14,19 @@ from typing import Literal, Self
 from reverify.aggregation import deciding
 from reverify.blobs import readable_copies
 from reverify.build.builder import Builder, spare_cores
+from reverify.build.machine_code import largest
 from reverify.contracts import Case
 from reverify.contracts.definitions import blobs_of
 from reverify.devices import Device, choose
+from reverify.discoveries import with_discoveries
 from reverify.errors import NotVerifiedError, SetupError
 from reverify.evaluator import Evaluator
 from reverify.excuses import Excuses
 from reverify.inspection import inspected
-from reverify.job import Job, Settings, blob_folders, memory_limit_of, solution_of
+from reverify.job import Job, Settings, blob_folders, cases_of, memory_limit_of, solution_of
 from reverify.messages import Verify
 from reverify.outcome import Outcome
-from reverify.preflight import Builds, Preflight, cases_of
+from reverify.preflight import Builds, Preflight
 from reverify.processes import Processes
 from reverify.records import verification_of
 from reverify.sandbox.launcher import Launcher
@@ -57,13 +59,15 @@ class Verifier:
     def __init__(self, gpus: Sequence[int] | Literal["all"] = (), settings: Settings | None = None) -> None:
         self._settings = settings = settings or Settings()
         self._devices = choose(gpus)
+        if settings.architecture and not self._devices[0].is_gpu:
+            self._devices = [self._devices[0]._replace(architecture=settings.architecture)]
         self._toolchain = toolchain = Toolchain()
         if self._devices[0].is_gpu and not toolchain.torch_has_cuda:
             raise SetupError(
                 f"PyTorch {toolchain.torch_version} was built without CUDA. Install a CUDA build."
             )
         _check_walls(required=settings.require_containment)
-        if not self._devices[0].is_gpu:
+        if not self._devices[0].architecture:
             _log.warning("On a CPU there is no witness, so kernels are timed by the judge's wall clock.")
         self._cache = cache = cache_folder(settings)
         readable = [*toolchain.folders(), cache]
@@ -93,10 +97,17 @@ class Verifier:
         *,
         precision: str | None = None,
         harness: str | None = None,
+        until: str = "timed",
     ) -> Verification:
         """One solution against one problem. Either can be given as Python source."""
         job = Job.model_validate(
-            {"reference": reference, "kernel": kernel, "precision": precision, "harness": harness}
+            {
+                "reference": reference,
+                "kernel": kernel,
+                "precision": precision,
+                "harness": harness,
+                "until": until,
+            }
         )
         return self._submit(job).result()
 
@@ -169,6 +180,8 @@ class Verifier:
             prepared=builds.prepared,
         )
         outcomes = evaluator.evaluate(request, builds)
+        if self._settings.search_s and not any(outcome.reason for outcome in outcomes):
+            outcomes = with_discoveries(outcomes, evaluator.search(request, builds), self._settings.search_s)
         for outcome in outcomes:
             self._excuses.settle(outcome, request.solution, builds.results(), device)
         return [
@@ -234,6 +247,8 @@ class Verifier:
         outcome = deciding(each)
         strangers = [one.other_processes for one in each if one.other_processes is not None]
         built = ticket.builds.results()
+        for one in each:
+            one.machine_code = largest([one.machine_code, *(build.machine_code for build in built)])
         reasons = [f"Built with torch's own headers, because of: {b.why_stock}" for b in built if b.why_stock]
         of_builds = "\n".join(filter(None, [*(build.output for build in built), *reasons]))
         own = (outcome.log or "")[-_MOST_LOG_CHARS // 2 :]

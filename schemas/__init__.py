@@ -3,15 +3,18 @@
 from schemas.arrow import arrow_schema
 from schemas.code import Kernel, Problem, Solution, SourceFile, Spec, Tolerance, Workload
 from schemas.enums import (
+    Breakage,
     CallKind,
     Clock,
     Damage,
+    Effect,
     Fidelity,
     Harness,
     Label,
     Precision,
     Reason,
     SourceStatus,
+    Stage,
     Symptom,
     Verdict,
 )
@@ -28,14 +31,17 @@ from schemas.traces import (
     ToolCall,
     Turn,
 )
-from schemas.verification import Measurement, Verification
+from schemas.verification import Counterexample, Measurement, Verification
 
 __all__ = [
     "TABLES",
+    "Breakage",
     "CallKind",
     "Claim",
     "Clock",
+    "Counterexample",
     "Damage",
+    "Effect",
     "Fidelity",
     "Harness",
     "Kernel",
@@ -54,6 +60,7 @@ __all__ = [
     "SourceFile",
     "SourceStatus",
     "Spec",
+    "Stage",
     "Subagent",
     "Symptom",
     "Tolerance",

@@ -85,6 +85,7 @@ class Label(StrEnum):
     NEEDS_FLOAT_INDICES = auto()
     WEAK_PROBLEM = auto()
     PARTLY_WRONG = auto()
+    FRAGILE = auto()
 
 
 NOT_ROBUST = (
@@ -96,6 +97,34 @@ NOT_ROBUST = (
     Label.PARTLY_WRONG,
 )
 """A kernel is robust if it is verified and has none of these labels. The views use this same list."""
+
+
+class Breakage(StrEnum):
+    """What sets a breaking input apart."""
+
+    TASK = auto()
+    SIZES = auto()
+    VALUES = auto()
+    WEIGHTS = auto()
+    LAYOUT = auto()
+    ORDER = auto()
+    REPEATS = auto()
+
+
+class Effect(StrEnum):
+    """What a kernel does on such an input."""
+
+    WRONG = auto()
+    CRASHED = auto()
+    RAISED = auto()
+
+
+class Stage(StrEnum):
+    """How far a verification goes."""
+
+    BUILT = auto()
+    CHECKED = auto()
+    TIMED = auto()
 
 
 class Symptom(StrEnum):
@@ -144,6 +173,8 @@ class Reason(StrEnum):
     KILLED_WORKERS = auto()
     VERIFIER_ERROR = auto()
     NOT_REACHED = auto()
+    BUILT_ONLY = auto()
+    CHECKED_ONLY = auto()
 
     @property
     def verdict(self) -> Verdict:

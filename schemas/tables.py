@@ -14,7 +14,7 @@ from schemas.traces import (
     ToolCall,
     Turn,
 )
-from schemas.verification import Measurement, Verification
+from schemas.verification import Counterexample, Measurement, Verification
 
 TABLES: dict[str, type[Record]] = {
     "sources": Source,
@@ -31,4 +31,8 @@ TABLES: dict[str, type[Record]] = {
     "claims": Claim,
     "verifications": Verification,
     "measurements": Measurement,
+    "counterexamples": Counterexample,
 }
+
+OF_A_VERIFICATION = ("measurements", "counterexamples")
+"""The tables whose rows belong to a verification, and go wherever it goes."""

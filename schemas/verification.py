@@ -5,7 +5,18 @@ from typing import Self
 
 from pydantic import AwareDatetime, PrivateAttr
 
-from schemas.enums import NOT_ROBUST, Clock, Harness, Label, Precision, Reason, Symptom, Verdict
+from schemas.enums import (
+    NOT_ROBUST,
+    Breakage,
+    Clock,
+    Effect,
+    Harness,
+    Label,
+    Precision,
+    Reason,
+    Symptom,
+    Verdict,
+)
 from schemas.record import Int64, Record
 
 
@@ -177,6 +188,10 @@ class Sanitized(Record):
 
     sanitizer: str | None = None
     """On request: `clean`, compute-sanitizer's first error, or why it could not run."""
+    racecheck: str | None = None
+    """On request: the same for races in shared memory. It is evidence, and changes no verdict."""
+    initcheck: str | None = None
+    """On request: the same for reads of memory that nothing wrote."""
 
 
 class Counters(Record):
@@ -194,6 +209,28 @@ class Counters(Record):
     """On request: the commonest reason why a warp waited, with its share of all waiting."""
     launch_counters: list[Launch] = []
     """On request: the counters of each launch."""
+
+
+class MachineCode(Record):
+    """What the solution's CUDA and Triton code was compiled to. Of several GPU kernels, the largest figure is given."""
+
+    registers: Int64 | None = None
+    """Registers per thread."""
+    spill_bytes: Int64 | None = None
+    """Local memory per thread, which holds spilled registers and arrays that did not fit in registers."""
+    shared_memory_bytes: Int64 | None = None
+    """Shared memory per block. Of CUDA C++, only the static part is known."""
+    uses_tensor_cores: bool | None = None
+    """Whether the code has a matrix instruction."""
+
+
+class Searched(Record):
+    """How hard a breaking input was looked for."""
+
+    search_s: float | None = None
+    """On request: the seconds that the search was given."""
+    searched_inputs: Int64 | None = None
+    """On request: how many inputs it tried."""
 
 
 class Environment(Record):
@@ -259,8 +296,29 @@ class Measurement(Record):
     """What the harness's own rule says."""
 
 
+class Counterexample(Record):
+    """One row per input that breaks a kernel, with a script that shows it."""
+
+    verification_id: str
+    """The verification that found it."""
+    workload_id: str
+    """The workload that it is, or that it was derived from."""
+    kind: Breakage
+    """What sets the input apart. `task` is an input just as the task draws it."""
+    effect: Effect
+    """`wrong` is silent. A kernel that `raised` an error refused the input, and one that `crashed` faulted or died."""
+    in_domain: bool
+    """Whether it is held against the kernel's verdict or robustness. Any other input can only make it `fragile`."""
+    description: str
+    """The failure in a line."""
+    script: str
+    """A Python file that needs only torch and what the kernel imports. It exits with 1 if the failure shows."""
+
+
 class Verification(  # pydantic lists the fields of the last base first
     Environment,
+    Searched,
+    MachineCode,
     Counters,
     Sanitized,
     Energy,
@@ -275,6 +333,7 @@ class Verification(  # pydantic lists the fields of the last base first
     """One row per verification made. Rows are only ever added."""
 
     _measurements: tuple[Measurement, ...] = PrivateAttr(())
+    _counterexamples: tuple[Counterexample, ...] = PrivateAttr(())
 
     @property
     def robust(self) -> bool:
@@ -282,9 +341,24 @@ class Verification(  # pydantic lists the fields of the last base first
         return self.verdict is Verdict.VERIFIED and set(NOT_ROBUST).isdisjoint(self.labels)
 
     @property
+    def passed(self) -> bool:
+        """Whether it is verified, or passed as far as its job was to go."""
+        return self.reason in (None, Reason.BUILT_ONLY, Reason.CHECKED_ONLY)
+
+    @property
     def measurements(self) -> list[Measurement]:
         """Its rows of `measurements`, in the order of the workloads."""
         return [m.model_copy(update={"verification_id": self.verification_id}) for m in self._measurements]
+
+    @property
+    def counterexamples(self) -> list[Counterexample]:
+        """Its rows of `counterexamples`, the gravest first."""
+        return [c.model_copy(update={"verification_id": self.verification_id}) for c in self._counterexamples]
+
+    def with_counterexamples(self, counterexamples: Iterable[Counterexample]) -> Self:
+        copy = self.model_copy()
+        copy._counterexamples = tuple(counterexamples)
+        return copy
 
     def with_measurements(self, measurements: Iterable[Measurement]) -> Self:
         copy = self.model_copy()

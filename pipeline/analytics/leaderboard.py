@@ -18,6 +18,7 @@ _RATES = ("correct_rate", "fast_0", "fast_1", "fast_2")
 _COUNTS = ("n", "correct", "timed", "faster")
 _CLOCKS = ("timed_by_witness", "timed_by_wall", "timed_unproven")
 _UNDECIDED = ("untried", "inconclusive")
+_SEARCH = ("searched", "survived_search")
 _BOUNDS = ("correct_rate_min", "correct_rate_max")
 _FIGURES = (
     *(name + end for name in (*_RATES, "geomean") for end in ("", "_low", "_high")),
@@ -50,7 +51,7 @@ def leaderboard(database: Database, *, by: Sequence[str], selection: Selection, 
         if basis is Basis.VERIFIED:
             board["unverified_share"] = 1 - row["n"] / (row["runs"] + row["missing"])
             board["tokens_per_verified"] = None if is_partial else row["tokens_per_correct"]
-            board |= {name: row[name] for name in (*_CLOCKS, *_UNDECIDED)}
+            board |= {name: row[name] for name in (*_CLOCKS, *_UNDECIDED, *_SEARCH)}
     ranked_by = (selection.basis or Basis.VERIFIED) if len(bases) > 1 else Basis.CLAIMED
     position = {number: position for position, number in enumerate(names)}
     rows = [
@@ -121,5 +122,5 @@ def _schema(by: list[pa.Field], bases: list[Basis]) -> pa.Schema:
         fields += [(f"{basis}_{name}", pa.float64()) for name in _FIGURES]
     if Basis.VERIFIED in bases:
         fields += [("tokens_per_verified", pa.float64()), ("unverified_share", pa.float64())]
-        fields += [(name, pa.int64()) for name in (*_CLOCKS, *_UNDECIDED)]
+        fields += [(name, pa.int64()) for name in (*_CLOCKS, *_UNDECIDED, *_SEARCH)]
     return pa.schema(fields)

@@ -35,7 +35,7 @@ FROM ({entries})
 """
 _NO_VERDICTS = """
 SELECT 0 AS entry, 0 AS group_number, $device::VARCHAR AS device, '' AS verdict, '' AS reason, false AS robust,
-    0::DOUBLE AS speedup, '' AS clock
+    0::DOUBLE AS speedup, '' AS clock, false AS survived
 LIMIT 0
 """
 

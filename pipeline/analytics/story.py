@@ -39,6 +39,8 @@ class Story:
     problem: Row | None
     measurements: list[Row] = field(default_factory=list)
     """For each of `verdicts`."""
+    counterexamples: list[Row] = field(default_factory=list)
+    """For the submitted kernel, the gravest first."""
 
     def verdicts_of(self, kernel_id: str | None) -> list[Row]:
         return [verdict for verdict in self.verdicts if verdict["kernel_id"] == kernel_id]
@@ -90,6 +92,10 @@ def stories(database: Database, run_ids: Sequence[str]) -> list[Story]:
         "SELECT * EXCLUDE (samples_us, ref_samples_us) FROM kernel_verdicts", "device = 'cpu', device"
     )
     measurements = by_run(_MEASUREMENTS, "verification_id, workload_id")
+    counterexamples = by_run(
+        "SELECT run_id, counterexamples.* FROM submissions JOIN counterexamples USING (verification_id)",
+        "NOT in_domain, effect = 'raised', kind, verification_id",
+    )
     tried = {i: {runs[i]["final_kernel_id"], *(call["kernel_id"] for call in calls[i])} for i in runs}
     kernels = by_id("kernels", "kernel_id", set().union(*tried.values()))
     problems = by_id("problems", "reference_id", {run["reference_id"] for run in runs.values()})
@@ -109,6 +115,7 @@ def stories(database: Database, run_ids: Sequence[str]) -> list[Story]:
             kernels={kernel_id: kernels[kernel_id] for kernel_id in tried[run_id] if kernel_id in kernels},
             problem=problems.get(run["reference_id"]),
             measurements=measurements[run_id],
+            counterexamples=counterexamples[run_id],
         )
         for run_id, run in runs.items()
     ]

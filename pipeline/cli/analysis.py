@@ -21,6 +21,7 @@ from pipeline.cli.options import (
     filters,
 )
 from pipeline.cli.rows import print_rows, print_table, to_json
+from pipeline.cli.verification import Counterexample, write_counterexample
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -79,6 +80,7 @@ def failures(
 def show(
     run: Annotated[str, Argument(help="A run's id, or the start of it.")],
     code: Annotated[bool, Option("--code", help="Also print the submitted kernel.")] = False,
+    counterexample: Counterexample = None,
     style: RowFormat = Format.TABLE,
     warehouse: WarehouseDir = None,
 ) -> None:
@@ -86,6 +88,8 @@ def show(
     from pipeline.cli.story import CALL_COLUMNS, call_rows, print_story
 
     story = existing_warehouse(warehouse).show(run)
+    if counterexample:
+        write_counterexample(counterexample, [found["script"] for found in story.counterexamples])
     if style is Format.JSON:
         print(to_json([vars(story)]))
     elif style is Format.TABLE:

@@ -7,7 +7,7 @@ from pipeline.choices import Basis
 from pipeline.cli.messages import say
 from pipeline.cli.options import Format
 from pipeline.cli.rows import cell, print_rows, print_table
-from pipeline.formatting import bounds, clocks, interval, percent, solved, times
+from pipeline.formatting import bounds, clocks, interval, percent, solved, survivors, times
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -111,4 +111,6 @@ def _note(row: dict[str, Any], basis: Basis) -> str:
             clocks(row) and f"timed: {clocks(row)}",
             row["tokens_per_verified"] and f"{row['tokens_per_verified']:,.0f} tokens each",
         ]
+    else:
+        notes.append(survivors(row))
     return "; ".join(filter(None, notes))

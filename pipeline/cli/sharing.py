@@ -25,6 +25,7 @@ from pipeline.cli.options import (
     filters,
     open_warehouse,
 )
+from pipeline.cli.settings import Cpu, Terms, harness_named
 
 _MOST_TO_REVIEW = 20
 
@@ -36,8 +37,8 @@ def run(
     sweep: data.Sweep = None,
     precision: data.Precision = None,
     hardware: data.Hardware = None,
-    harness: verification.Terms = None,
-    cpu: verification.Cpu = False,
+    harness: Terms = None,
+    cpu: Cpu = False,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the report.")] = Path("report"),
     style: RowFormat = Format.TABLE,
     warehouse: WarehouseDir = None,
@@ -50,7 +51,7 @@ def run(
     from reverify.devices import visible_gpus
     from reverify.toolchain import Toolchain
 
-    opened, settings = open_warehouse(warehouse), Settings(harness=verification.harness_named(harness))
+    opened, settings = open_warehouse(warehouse), Settings(harness=harness_named(harness))
     with progress_bar("Reading") as progress:
         read = opened.ingest(
             *paths,

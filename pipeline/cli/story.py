@@ -68,6 +68,8 @@ def print_story(story: "Story", *, code: bool) -> None:
             "Measured",
             "not verified yet" if run["final_kernel_id"] else "there is no submitted kernel to verify",
         )
+    for counterexample in story.counterexamples:
+        line("Breaks", counterexample["kind"], counterexample["description"])
     if story.ending:
         line("Ended by", f"{story.ending['cause']} ({story.ending['blame']})", story.ending["evidence"])
     line("Behaviour", *(flag.replace("_", " ") for flag in story.behaviours))

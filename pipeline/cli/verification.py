@@ -21,73 +21,19 @@ from pipeline.cli.options import (
     filters,
 )
 from pipeline.cli.rows import cell, print_rows, print_table, to_json
+from pipeline.cli.settings import Architecture, Cpu, Gpus, Scheduler, built_for, devices, with_settings
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
-    from schemas import Harness, Verification
+    from reverify import Settings
+    from schemas import Verification
 
-Gpus = Annotated[
-    list[str] | None, Option("--gpu", metavar="N|all", help="The GPU to use. Repeats. By default, 0.")
-]
-Cpu = Annotated[bool, Option("--cpu", help="Verify on the CPU what can run there.")]
-Timeout = Annotated[
-    float,
+Counterexample = Annotated[
+    Path | None,
     Option(
-        metavar="SECONDS", min=0.1, help="The longest that a kernel may take to load or to answer a call."
+        metavar="FILE.py", help="If an input breaks the kernel, write a script that shows it to this file."
     ),
 ]
-Tolerance = Annotated[
-    float | None,
-    Option(
-        metavar="T",
-        min=1e-12,
-        max=0.5,
-        help="The atol and rtol that the task gave. By default the workload's, else the harness's.",
-    ),
-]
-Terms = Annotated[
-    str | None,
-    Option(
-        "--harness",
-        metavar="NAME",
-        help="Judge on the terms of kernelbench, kernelbench-v0, popcornbench, kernelbench-com, sol-execbench, "
-        "flashinfer-bench or gpumode. By default, of the one that the files show, else of the first.",
-    ),
-]
-Excuse = Annotated[
-    list[str] | None,
-    Option(
-        "--excuse",
-        metavar="NAME",
-        help="Another real package, header, library or program, whose absence makes a kernel inconclusive. Repeats.",
-    ),
-]
-NoExcuse = Annotated[
-    list[str] | None,
-    Option(
-        "--no-excuse",
-        metavar="PATTERN",
-        help="Known dependencies whose absence is to fail a kernel, such as 'hip*', or '*' for all. Repeats.",
-    ),
-]
-Blobs = Annotated[
-    list[Path] | None,
-    Option(
-        "--blobs",
-        metavar="DIR",
-        help="Also look here for the safetensors files that workloads name. Repeats.",
-    ),
-]
-StockBuild = Annotated[bool, Option("--stock-build", help="Always compile with torch's own headers.")]
-Contained = Annotated[
-    bool, Option("--require-containment", help="Refuse to run unless every wall can be put up.")
-]
-Compiled = Annotated[bool, Option("--compile-baseline", help="Also time the reference under torch.compile.")]
-Sanitize = Annotated[
-    bool, Option("--sanitize", help="Also run each verified kernel under compute-sanitizer.")
-]
-Counters = Annotated[bool, Option("--counters", help="Also read Nsight Compute's counters.")]
-Energy = Annotated[bool, Option("--energy", help="Also measure energy per call.")]
 
 _SHOWN = (
     "kernel_id",
@@ -103,12 +49,12 @@ _SHOWN = (
 )
 
 
+@with_settings
 def reverify(
+    *,
     gpu: Gpus = None,
     cpu: Cpu = False,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Verify on this Dask cluster's workers.")
-    ] = None,
+    scheduler: Scheduler = None,
     all_attempts: Annotated[
         bool, Option("--all-attempts", help="Every kernel tried, not only those submitted.")
     ] = False,
@@ -118,20 +64,9 @@ def reverify(
     sweep: Sweeps = None,
     where: Where = None,
     limit: Annotated[int | None, Option(metavar="N", min=0, help="Verify at most this many.")] = None,
-    timeout: Timeout = 60,
-    tolerance: Tolerance = None,
-    harness: Terms = None,
-    excuse: Excuse = None,
-    no_excuse: NoExcuse = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what is pending, and run nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Verify again what already has a verdict.")] = False,
-    blobs: Blobs = None,
-    stock_build: StockBuild = False,
-    require_containment: Contained = False,
-    compile_baseline: Compiled = False,
-    sanitize: Sanitize = False,
-    counters: Counters = False,
-    energy: Energy = False,
+    settings: "Settings",
     style: RowFormat = Format.TABLE,
     warehouse: WarehouseDir = None,
 ) -> None:
@@ -139,7 +74,6 @@ def reverify(
 
     Each verdict is stored as it arrives, so after Ctrl-C the next call resumes. Exits with 0 whatever it finds.
     """
-    from reverify import Settings
     from reverify.devices import visible_gpus
 
     if scheduler and gpu not in (None, ["all"]):
@@ -152,20 +86,7 @@ def reverify(
         "all_attempts": all_attempts,
         "limit": limit,
         "force": force,
-        "settings": Settings(
-            timeout_s=timeout,
-            tolerance=tolerance,
-            harness=harness_named(harness),
-            excuse=tuple(excuse or ()),
-            no_excuse=tuple(no_excuse or ()),
-            blobs=tuple(blobs or ()),
-            stock_build=stock_build,
-            require_containment=require_containment,
-            compile_baseline=compile_baseline,
-            sanitize=sanitize,
-            counters=counters,
-            energy=energy,
-        ),
+        "settings": settings,
     }
     if dry_run:
         print_table(pending := existing_warehouse(warehouse).pending(**options), style)
@@ -181,7 +102,9 @@ def reverify(
     return describe(made)
 
 
+@with_settings
 def verify(
+    *,
     reference: Annotated[
         Path,
         Argument(metavar="PROBLEM", help="A reference's file, a definition, or a problem's folder."),
@@ -194,47 +117,34 @@ def verify(
     precision: Annotated[
         Literal["fp32", "fp16", "bf16"] | None, Option(help="The float type; by default the reference's own.")
     ] = None,
-    timeout: Timeout = 60,
-    tolerance: Tolerance = None,
-    harness: Terms = None,
-    excuse: Excuse = None,
-    no_excuse: NoExcuse = None,
-    blobs: Blobs = None,
-    stock_build: StockBuild = False,
-    require_containment: Contained = False,
-    compile_baseline: Compiled = False,
-    sanitize: Sanitize = False,
-    counters: Counters = False,
-    energy: Energy = False,
+    until: Annotated[
+        Literal["built", "checked", "timed"],
+        Option(help="Stop once the kernel is built, or once it is checked."),
+    ] = "timed",
+    architecture: Architecture = None,
+    counterexample: Counterexample = None,
+    settings: "Settings",
     style: RowFormat = Format.TABLE,
 ) -> None:
     """Verify one solution against one problem, with no warehouse.
 
-    Exits with 0 if it is verified, 1 if it failed, and 3 if the result is inconclusive.
+    Exits with 0 if it passed all that was asked, 1 if it failed, and 3 if that cannot be told here, as with no GPU.
     """
     from pipeline.ingest.pair import read_problem, read_solution
-    from reverify import Settings, Verifier
+    from reverify import SetupError, Verifier
 
-    (problem, shown), solution = read_problem(reference, harness_named(harness)), read_solution(kernel)
-    settings = Settings(
-        timeout_s=timeout,
-        tolerance=tolerance,
-        harness=harness_named(harness),
-        excuse=tuple(excuse or ()),
-        no_excuse=tuple(no_excuse or ()),
-        blobs=tuple(blobs or ()),
-        stock_build=stock_build,
-        require_containment=require_containment,
-        compile_baseline=compile_baseline,
-        sanitize=sanitize,
-        counters=counters,
-        energy=energy,
-    )
-    with (
-        progress_bar("Verifying"),
-        Verifier(devices(None if gpu is None else [str(gpu)], cpu), settings) as verifier,
-    ):
-        result = verifier.verify(problem, solution, precision=precision, harness=shown)
+    (problem, shown), solution = read_problem(reference, settings.harness), read_solution(kernel)
+    if architecture and (until != "built" or gpu is not None):
+        raise UsageError("--architecture goes with --until built, and with no --gpu.")
+    try:
+        chosen = devices(None if gpu is None else [str(gpu)], cpu or bool(architecture))
+        with progress_bar("Verifying"), Verifier(chosen, built_for(architecture, settings)) as verifier:
+            result = verifier.verify(problem, solution, precision=precision, harness=shown, until=until)
+    except SetupError as error:
+        say(f"Error: {error}", "red")
+        raise Exit(3) from None
+    if counterexample:
+        write_counterexample(counterexample, [found.script for found in result.counterexamples])
     columns = result.model_dump()
     workloads = [measurement.model_dump() for measurement in result.measurements] if problem.workloads else []
     if style is Format.JSON:
@@ -253,16 +163,14 @@ def verify(
             print_workloads(workloads, result.device)
     else:
         _print([result], style)
-    raise Exit({"verified": 0, "inconclusive": 3}.get(result.verdict, 1))
+    raise Exit(0 if result.passed else 3 if result.verdict == "inconclusive" else 1)
 
 
-def devices(gpu: Sequence[str] | None, cpu: bool) -> Sequence[int] | Literal["all"]:
-    if cpu and gpu:
-        raise UsageError("Give --gpu or --cpu, not both.")
-    words = [word.strip().lower() for text in gpu or ["0"] for word in text.split(",")]
-    if not all(word == "all" or word.isdecimal() for word in words):
-        raise UsageError("--gpu takes a number, or `all`.")
-    return () if cpu else "all" if "all" in words else [int(word) for word in words]
+def write_counterexample(file: Path, scripts: Sequence[str]) -> None:
+    if not scripts:
+        return say(f"No input is known to break this kernel, so {file} was not written.")
+    file.write_text(scripts[0], encoding="utf-8")
+    return say(f"Wrote {file}. It runs the kernel with no sandbox, so read it first.")
 
 
 def describe(made: Sequence["Verification"]) -> None:
@@ -293,11 +201,3 @@ def _print(made: Sequence["Verification"], style: Format) -> None:
     print_rows(
         names, ([columns[name] for name in names] for columns in (v.model_dump() for v in made)), style
     )
-
-
-def harness_named(name: str | None) -> "Harness | None":
-    from schemas import Harness
-
-    if name is not None and name.lower() not in list(Harness):
-        raise UsageError(f"The harness is one of {', '.join(Harness)}.")
-    return None if name is None else Harness(name.lower())

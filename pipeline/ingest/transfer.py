@@ -6,6 +6,7 @@ from pipeline.ingest.ledger import Ledger, entry_of
 from pipeline.ingest.renames import adopt
 from pipeline.store import Snapshot, Transaction
 from pipeline.store.layout import ACCOUNTS, STAMPS, StoredAccount
+from schemas.tables import OF_A_VERIFICATION
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ def merge(into: Transaction, other: Snapshot) -> MergeReport:
     fresh = [row for row in other.rows("verifications") if row["verification_id"] not in known]
     into.append("verifications", fresh)
     fresh_ids = {row["verification_id"] for row in fresh}
-    into.append("measurements", other.rows("measurements", where=("verification_id", fresh_ids)))
+    for table in OF_A_VERIFICATION:
+        into.append(table, other.rows(table, where=("verification_id", fresh_ids)))
 
     adopt(into, other)
     ledger = Ledger(into)

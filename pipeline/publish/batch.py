@@ -13,6 +13,7 @@ from pipeline.publish.configs import MOST_RESULT_CHARS
 from pipeline.publish.scrub import Scrubber
 from pipeline.store import Snapshot
 from schemas import TABLES, Harness, arrow_schema
+from schemas.tables import OF_A_VERIFICATION
 
 
 class Batch:
@@ -26,7 +27,8 @@ class Batch:
     ) -> None:
         """`sent` are the ids of the code, files and verifications that this split already has. It grows.
 
-        The runs of the `omitted` harnesses go without their references, and without their prompts, which quote those.
+        The runs of the `omitted` harnesses go without their references, and without the prompts and counterexamples
+        that quote those.
         """
         self._snapshot, self._scrubber, self._sent = snapshot, scrubber, sent
         self.tables = {name: scrubber.table(self._stored(name, "run_id", run_ids)) for name in RUN_TABLES}
@@ -34,10 +36,8 @@ class Batch:
         self.tables["tool_calls"] = calls = _capped(self.tables["tool_calls"])
         runs = self.tables["runs"]
         self.kernels = self._shared("kernels", "kernel_id", _ids(runs["final_kernel_id"], calls["kernel_id"]))
-        is_omitted = pc.is_in(
-            runs["harness"].fill_null(Harness.KERNELBENCH), pa.array(list(omitted), pa.string())
-        )
-        prompts, shown = self.tables["prompts"], runs.filter(pc.invert(is_omitted))
+        self._omitted = omitted
+        prompts, shown = self.tables["prompts"], runs.filter(pc.invert(_is_of(runs, omitted)))
         self.tables["prompts"] = prompts.filter(pc.is_in(prompts["run_id"], shown["run_id"]))
         self.problems = self._shared("problems", "reference_id", _ids(shown["reference_id"]))
         self._shared("problem_sets", "problem_set_id", _ids(runs["problem_set_id"]))
@@ -58,8 +58,11 @@ class Batch:
         return problem["source"] if problem else None
 
     def add_verifications(self, ids: Collection[str]) -> None:
-        for table in ("verifications", "measurements"):
+        for table in ("verifications", *OF_A_VERIFICATION):
             self._shared(table, "verification_id", ids)
+        verifications, scripts = self.tables["verifications"], self.tables["counterexamples"]
+        shown = verifications.filter(pc.invert(_is_of(verifications, self._omitted)))["verification_id"]
+        self.tables["counterexamples"] = scripts.filter(pc.is_in(scripts["verification_id"], shown))
 
     @cached_property
     def _positions(self) -> defaultdict[tuple[str, str], list[int]]:
@@ -97,6 +100,10 @@ def scrubbed(table: str, rows: pa.Table, scrubber: Scrubber, *, count: bool) -> 
         pairs = zip(clean["files"].to_pylist(), rows["files"].to_pylist(), strict=True)
         changed = pc.or_(changed, pa.array([ours != theirs for ours, theirs in pairs]))
     return clean.append_column("scrubbed", changed)
+
+
+def _is_of(rows: pa.Table, harnesses: Collection[Harness]) -> pa.ChunkedArray:
+    return pc.is_in(rows["harness"].fill_null(Harness.KERNELBENCH), pa.array(list(harnesses), pa.string()))
 
 
 def _capped(calls: pa.Table) -> pa.Table:

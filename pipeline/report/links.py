@@ -24,5 +24,9 @@ def problem_page(problem_key: str | None) -> str:
     return f"problems/{content_id('problem', problem_key)}.html"
 
 
+def script_file(run_id: str, number: int) -> str:
+    return f"counterexamples/{quote(run_id, safe='')}-{number}.py"
+
+
 def kernel_page(kernel_id: str) -> str:
     return f"kernels/{quote(kernel_id, safe='')}.html"

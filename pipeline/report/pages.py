@@ -41,6 +41,7 @@ def _templates() -> jinja2.Environment:
         run_page=links.run_page,
         problem_page=links.problem_page,
         kernel_page=links.kernel_page,
+        script_file=links.script_file,
         difference=code.difference,
         formatting=formatting,
         terms=words.TERMS,

@@ -14,6 +14,7 @@ TERMS = {
     "claimed": "What the benchmark's own harness reported.",
     "verified": "We rebuilt the kernel, and its outputs matched the reference's on fresh inputs.",
     "robust": "Verified, and the kernel also does its own work and holds on other values and sizes.",
+    "fragile": "A search found an input that breaks the kernel, though the problem itself never draws that input.",
     "rank": (
         "Models are compared in pairs, on the problems that both attempted. A range such as 1–3 means a tie: "
         "the data cannot tell those places apart, at 5% over all pairs. Models with no problem in common tie."

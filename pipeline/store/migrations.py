@@ -20,7 +20,22 @@ class Step(NamedTuple):
 STEPS = {
     2: Step(
         added_columns={
-            "verifications": ("clock", "speedup_floor", "requested_harness", "harness", "symptom", "missing"),
+            "verifications": (
+                "clock",
+                "speedup_floor",
+                "requested_harness",
+                "harness",
+                "symptom",
+                "missing",
+                "racecheck",
+                "initcheck",
+                "registers",
+                "spill_bytes",
+                "shared_memory_bytes",
+                "uses_tensor_cores",
+                "search_s",
+                "searched_inputs",
+            ),
             "runs": (
                 "baseline",
                 "cost_usd",
@@ -37,7 +52,7 @@ STEPS = {
             "tool_calls": ("kind", "claimed_outcome", "reads", "writes"),
             "kernels": ("files", "spec"),
         },
-        added_tables=("problem_sets", "subagents", "prompts", "measurements", "_renames"),
+        added_tables=("problem_sets", "subagents", "prompts", "measurements", "counterexamples", "_renames"),
     ),
 }
 """By the version that each step leads to. A released step never changes."""

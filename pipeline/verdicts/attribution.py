@@ -60,6 +60,8 @@ def with_doubts(task: Task, verification: Verification) -> Verification:
                 "reason": Reason.UNCERTAIN_RESTORATION,
                 "detail": f"Our restoration of the {whose} may have caused this. {verification.detail}",
             }
+    if changes.get("verdict") is Verdict.INCONCLUSIVE:
+        verification = verification.with_counterexamples(())
     return verification.model_copy(update=changes).with_measurements(
         _likewise(measurement, verification, changes) for measurement in verification.measurements
     )

@@ -82,7 +82,7 @@ def still_pending(
     snapshot: Snapshot, tasks: list[Task], settings: Settings, devices: Collection[str]
 ) -> list[Task]:
     key = ("kernel_hash", "reference_hash", "requested_precision", "harness")
-    columns = [*key, "requested_harness", "settings_id", "verdict", "reason", "missing"]
+    columns = [*key, "requested_harness", "settings_id", "verdict", "reason", "missing", "search_s"]
     earlier: defaultdict[object, list[dict[str, Any]]] = defaultdict(list)
     for row in snapshot.rows("verifications", columns, ("device", devices)):
         if row["settings_id"] == settings.settings_id:
@@ -96,9 +96,18 @@ def still_pending(
             blobs.find(path, [*settings.blobs, *(Path(r["blob_folder"]) for r in rows if r["blob_folder"])])
         )
 
+    def is_unsearched(rows: list[dict[str, Any]]) -> bool:
+        decided = [row for row in rows if row["verdict"] != Verdict.INCONCLUSIVE]
+        lacks = (
+            r["verdict"] == Verdict.VERIFIED and (r["search_s"] or 0) < settings.search_s for r in decided
+        )
+        return bool(decided) and all(lacks)
+
     def is_pending(task: Task) -> bool:
         on_these_terms = earlier[*task.key[:-1], settings.harness or task.harness]
         rows = [row for row in on_these_terms if row["requested_harness"] in (None, task.harness)]
+        if is_unsearched(rows):
+            return True
         return all(_cause_is_gone(row, task, len(rows), is_here_now, blob_is_here) for row in rows)
 
     return list(filter(is_pending, tasks))

@@ -106,5 +106,7 @@ def _write(store: Store, arrivals: queue.SimpleQueue[Verification | None]) -> No
             with store.write() as transaction:
                 transaction.append("verifications", (verification.model_dump() for verification in made))
                 transaction.append("measurements", (m.model_dump() for v in made for m in v.measurements))
+                scripts = (one.model_dump() for v in made for one in v.counterexamples)
+                transaction.append("counterexamples", scripts)
         if batch[-1] is None:
             return

@@ -35,7 +35,7 @@ BACKGROUND = 19
 
 _BYTES_PER_BUILD = 5 * 2**30  # nvcc and g++ side by side, on torch's headers
 _MOST_OUTPUT_CHARS = 12_000
-_CACHE_VERSION = 2  # raise it when a stored result would now be judged otherwise
+_CACHE_VERSION = 3  # raise it when a stored result would now be judged otherwise
 # Each extension is built once, so nobody needs to know what it depends on.
 _BUILT_ONCE = {"TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES": "1"}
 
@@ -58,7 +58,7 @@ class Builder:
     ) -> None:
         self._launcher = launcher
         self._toolchain = toolchain
-        self._architectures = sorted({device.architecture for device in devices if device.is_gpu})
+        self._architectures = sorted({device.architecture for device in devices if device.architecture})
         self._folder = cache / "builds"
         self._settings = settings
         self._excuses = excuses
@@ -175,8 +175,8 @@ class Builder:
             self._launcher.start(Role.COMPILE, environment, niceness=BACKGROUND) as worker,
         ):
             try:
-                output = worker.channel.ask(request, Compiled, self._settings.build_timeout_s).errors
-                if output is None:
+                compiled = worker.channel.ask(request, Compiled, self._settings.build_timeout_s)
+                if (output := compiled.errors) is None:
                     copy_out(worker.scratch / ARTIFACT, destination / ARTIFACT)
             except TimeoutError:
                 return self._unfinished(worker.end().cpu_s)
@@ -192,6 +192,7 @@ class Builder:
                 module_name=name,
                 method=method,
                 cpu_s=worker.end().cpu_s,
+                machine_code=compiled.machine_code,
                 failure=failure,
                 missing=missing,
                 output=_diagnostics(output or ""),

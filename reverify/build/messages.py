@@ -2,6 +2,7 @@
 
 from reverify.build.requests import BuildRequest
 from schemas.record import Record
+from schemas.verification import MachineCode
 
 
 class Compile(Record):
@@ -16,3 +17,4 @@ class MakeShim(Record):
 class Compiled(Record):
     errors: str | None = None
     """The compiler's output, if it failed."""
+    machine_code: MachineCode = MachineCode()

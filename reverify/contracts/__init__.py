@@ -38,6 +38,12 @@ class Case(Record):
     precision: Precision | None
     blobs: dict[str, Path] = {}
     """Readable copies of the files that the workload names, as far as they were found."""
+    resized: dict[str, int] = {}
+    """Other values for some of the definition's `axes`, which a search tries."""
+
+    @property
+    def sizes(self) -> dict[str, Any]:
+        return self.workload.sizes | self.resized
 
     @property
     def terms(self) -> Terms:
@@ -65,6 +71,9 @@ class Definition(Protocol):
     @property
     def draws_sizes(self) -> bool:
         """Whether `inputs` has been seen to draw sizes, so that other ones are worth a probe."""
+
+    def axes(self) -> dict[str, int]:
+        """The numbers that `Case.resized` may change, with their present values."""
 
     def init_inputs(self) -> list[Any]: ...
 

@@ -1,4 +1,4 @@
-"""Random inputs as SOL-ExecBench and flashinfer-bench draw them.
+"""Random inputs as SOL-ExecBench and flashinfer-bench draw them. Scripts carry this text, so it needs only torch.
 
 SOL-ExecBench lets a float input's name or description choose its distribution. The rules are those of
 core/bench/io.py in NVIDIA/SOL-ExecBench at 8d2237d (Apache-2.0), and the first that fits is taken.
@@ -11,16 +11,14 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from reverify.contracts.definitions import Operand
-
 Draw = Callable[[list[int], torch.dtype], Tensor]
 
 _FP4_STEPS = (0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5.0)  # halfway between the sizes that E2M1 can hold
 _COIN_WORDS = ("binary", "{0, 1}", "0 or 1", "1.0 for valid", "0.0 for masked")
 
 
-def dtype_of(operand: Operand) -> torch.dtype:
-    return getattr(torch, "float4_e2m1fn_x2" if operand.dtype == "float4_e2m1" else operand.dtype)  # type: ignore[no-any-return]
+def dtype_of(name: str) -> torch.dtype:
+    return getattr(torch, "float4_e2m1fn_x2" if name == "float4_e2m1" else name)  # type: ignore[no-any-return]
 
 
 def plainly(shape: list[int], dtype: torch.dtype) -> Tensor:
@@ -38,8 +36,8 @@ def plainly(shape: list[int], dtype: torch.dtype) -> Tensor:
     )
 
 
-def by_name(name: str, operand: Operand, shape: list[int]) -> Draw:
-    dtype, said = dtype_of(operand), (operand.description or "").lower()
+def by_name(name: str, description: str | None, shape: list[int], dtype: torch.dtype) -> Draw:
+    said = (description or "").lower()
     if not dtype.is_floating_point or dtype.itemsize == 1:
         return plainly
 

@@ -32,7 +32,7 @@ class Task:
 
     def __init__(self, case: Case, device: torch.device) -> None:
         assert case.problem
-        self._arguments = case.workload.sizes
+        self._arguments = case.sizes
         if "world_size" in self._arguments:
             raise NotVerifiedError(Reason.NEEDS_SEVERAL_GPUS, "The task is posed for several GPUs.")
         self._module = files.run(files.lay_out(case.problem), "reference", {})
@@ -40,6 +40,9 @@ class Task:
             detail = f"The task's reference has no `{lacking[0]}`, so its harness must call it in a way of its own."
             raise NotVerifiedError(Reason.UNSUPPORTED_PROBLEM, detail)
         self.model_class = partial(Calling, self._module.ref_kernel)
+
+    def axes(self) -> dict[str, int]:
+        return {name: size for name, size in self._arguments.items() if type(size) is int and name != "seed"}
 
     def init_inputs(self) -> list[Any]:
         return []

@@ -16,10 +16,11 @@ from typing import Any
 import torch
 
 from reverify.contracts import Case, Sizes, files
+from reverify.contracts.constants import constants_of, with_constants
 from reverify.contracts.popcorn_pri import PopcornPri
 from reverify.contracts.terms import REFERENCE_CLASS
 from reverify.errors import NotVerifiedError
-from schemas import Problem, Reason, Solution, Workload
+from schemas import Problem, Reason, Solution
 
 _IMPORTS_REFERENCE = re.compile(r"\b(?:import|from)\s+reference\b")
 
@@ -30,7 +31,8 @@ _borrowed_by_the_solution: dict[str, dict[str, Any]] = {}
 
 
 class ModelProblem:
-    def __init__(self, problem: Problem, device: torch.device) -> None:
+    def __init__(self, problem: Problem, device: torch.device, axes: dict[str, Any] | None = None) -> None:
+        self._axes, self._source = axes, problem.source
         _supply_collectives(device)
         self._popcorn_pri = PopcornPri()
         inherited = {"popcorn_pri": self._popcorn_pri}
@@ -43,6 +45,13 @@ class ModelProblem:
     @property
     def draws_sizes(self) -> bool:
         return self._popcorn_pri.was_used
+
+    def axes(self) -> dict[str, int]:
+        return {
+            name: size
+            for name, size in (self._axes or constants_of(self._source)).items()
+            if type(size) is int and size > 0
+        }
 
     def init_inputs(self) -> list[Any]:
         return _as_arguments(getattr(self.module, "get_init_inputs", list)())
@@ -57,8 +66,12 @@ class ModelProblem:
 
 def open_problem(case: Case, device: torch.device) -> ModelProblem:
     assert case.problem
-    definition = ModelProblem(case.problem, device)
-    _set_sizes(vars(definition.module), case.workload)
+    stated = case.workload.sizes
+    source = case.problem.source if stated else with_constants(case.problem.source, case.resized)
+    definition = ModelProblem(
+        case.problem.model_copy(update={"source": source}), device, stated and case.sizes
+    )
+    _set_sizes(vars(definition.module), stated and case.sizes)
     return definition
 
 
@@ -75,7 +88,8 @@ def open_solution(case: Case, solution: Solution, device: torch.device) -> Calla
         if not entry.with_name(files.REFERENCE).exists():
             sys.modules["reference"] = imported
     names = vars(files.run(entry, "submitted_kernel", inherited))
-    resize_solution(case)  # kernelbench.com sets the sizes only once the solution is imported
+    if case.sizes:  # kernelbench.com sets them only once the solution is imported
+        resize_solution(case)
     _borrowed_by_the_solution.update(
         {name: names for name, was in inherited.items() if names.get(name) is was}
     )
@@ -87,16 +101,20 @@ def open_solution(case: Case, solution: Solution, device: torch.device) -> Calla
 
 
 def resize_solution(case: Case) -> None:
+    sizes = case.sizes
+    if case.problem and not case.workload.sizes and (_sized_for_the_solution or _borrowed_by_the_solution):
+        constants = constants_of(case.problem.source) | case.resized
+        sizes = {name: value for name, value in constants.items() if name.isidentifier()}
     for names in _sized_for_the_solution:
-        _set_sizes(names, case.workload)
-    for axis, value in case.workload.sizes.items():
+        _set_sizes(names, sizes)
+    for axis, value in sizes.items():
         for name in _borrowed_by_the_solution.keys() & {axis, axis.upper()}:
             _borrowed_by_the_solution[name][name] = value
 
 
-def _set_sizes(names: dict[str, Any], workload: Workload) -> None:
+def _set_sizes(names: dict[str, Any], sizes: dict[str, Any]) -> None:
     """An axis such as `seq_len` sets the global of that name, or else `SEQ_LEN`."""
-    for axis, value in workload.sizes.items():
+    for axis, value in sizes.items():
         name = axis if axis in names else axis.upper()
         if name not in names:
             raise NotVerifiedError(

@@ -83,15 +83,20 @@ class Defined:
         assert case.problem
         self._case, self._device = case, device
         self._signature = Signature.of(case.problem)
-        self._axes = self._signature.axes_at(case.workload.sizes)
+        self._axes = self._signature.axes_at(case.sizes)
         self._origins = origins_of(case.workload)
         _refuse_fp4(self._signature, device)
         self._module = files.run(files.lay_out(case.problem), "submitted_reference", {})
         self.model_class = partial(Returning, self._module.run)
 
+    def axes(self) -> dict[str, int]:
+        """Stored inputs have one shape, and what they hold is tied to the other axes."""
+        is_fixed = any(isinstance(origin, Stored) for origin in self._origins.values())
+        return {} if is_fixed else {name: size for name, size in self._case.sizes.items() if size}
+
     def init_inputs(self) -> list[Any]:
         operands = self._signature.outputs.items()
-        return [{name: (one.shape_at(self._axes), drawing.dtype_of(one)) for name, one in operands}]
+        return [{name: (one.shape_at(self._axes), drawing.dtype_of(one.dtype)) for name, one in operands}]
 
     def inputs(self, sizes: Sizes) -> list[Any]:
         origins = {name: self._origins.get(name, Drawn(type="random")) for name in self._signature.inputs}
@@ -106,11 +111,13 @@ class Defined:
 
     def _draw(self, name: str) -> Any:
         operand = self._signature.inputs[name]
-        shape, dtype = operand.shape_at(self._axes), drawing.dtype_of(operand)
+        shape, dtype = operand.shape_at(self._axes), drawing.dtype_of(operand.dtype)
         if operand.shape is None:
             return drawing.plainly([], dtype).item()
         has_rules = self._case.terms.contract == Harness.SOL_EXECBENCH
-        values = (drawing.by_name(name, operand, shape) if has_rules else drawing.plainly)(shape, dtype)
+        values = (drawing.by_name(name, operand.description, shape, dtype) if has_rules else drawing.plainly)(
+            shape, dtype
+        )
         return values.softmax(-1) if (self._signature.op_type, name) == ("sampling", "probs") else values
 
     @cached_property
@@ -129,7 +136,7 @@ class Defined:
         operand = self._signature.inputs[name]
         found, due = (
             (list(tensor.shape), tensor.dtype),
-            (operand.shape_at(self._axes), drawing.dtype_of(operand)),
+            (operand.shape_at(self._axes), drawing.dtype_of(operand.dtype)),
         )
         if found != due:
             detail = f"{origin.path} holds {found} for `{name}`, and the definition has {due}."

@@ -16,6 +16,7 @@ from reverify.contracts import Case
 from reverify.errors import Failure, NotVerifiedError, RunnerDiedError
 from reverify.judge.caller import Caller
 from reverify.messages import Seat
+from reverify.proof.recipe import Arrangement
 from reverify.runtime import driver, orders
 from reverify.runtime.arena import CPU, MOST_ALIGNMENT, Arena, bytes_needed
 from reverify.runtime.device import OpenDevice
@@ -75,10 +76,10 @@ class Candidate:
         """With no solution, it loads the reference."""
         self.order(orders.Load(case=case, solution=solution, prepared=prepared))
 
-    def turn_to(self, case: Case) -> None:
+    def turn_to(self, case: Case, *, keeps_model: bool = False) -> None:
         self.mappings.close()
         self.last_outputs, self.patience_s = None, _LEAST_PATIENCE_S
-        self.order(orders.TurnTo(case=case))
+        self.order(orders.TurnTo(case=case, keeps_model=keeps_model))
 
     def construct(self, arguments: list[Any], harness: Harness, effects: list[int], *, varied: bool) -> None:
         layout = self._put(arguments) if arrives_unchanged(arguments) else None
@@ -91,13 +92,21 @@ class Candidate:
         self.order(orders.CopyWeights(weights=self._put(weights), strict=strict))
 
     def call(
-        self, inputs: list[Any], seed: int, *, room: int = 0, trace: bool = False, repeats: int = 0
+        self,
+        inputs: list[Any],
+        seed: int,
+        *,
+        room: int = 0,
+        trace: bool = False,
+        repeats: int = 0,
+        arrangement: Arrangement | None = None,
     ) -> orders.Outputs:
         """An untimed call. `room` is how many bytes the outputs should take."""
         self.reserve(ArenaName.OUTPUTS, room)
-        return self.ask(
-            orders.Call(inputs=self._put(inputs), seed=seed, trace=trace, repeats=repeats), orders.Outputs
+        order = orders.Call(
+            inputs=self._put(inputs), seed=seed, arrangement=arrangement, trace=trace, repeats=repeats
         )
+        return self.ask(order, orders.Outputs)
 
     def guarded_call(self, inputs: list[Any], seed: int, *, precedes_undoing: bool) -> orders.Stray | None:
         order = orders.GuardedCall(inputs=self._put(inputs), seed=seed, precedes_undoing=precedes_undoing)

@@ -16,6 +16,7 @@ from reverify.judge.reference import Reference, Trial
 from reverify.judge.weights import Pairing, pairings, without_counterpart
 from reverify.judge.workloads import Posed
 from reverify.messages import NoWitness, Verify
+from reverify.proof.recipe import Draw, Proof, Recipe, effect_of
 from reverify.runtime.arena import bytes_needed
 from reverify.runtime.effects import changed_inputs
 from reverify.runtime.models import is_index, with_float_indices
@@ -24,8 +25,8 @@ from reverify.runtime.trace import Trace
 from reverify.timing.clock import ClockReading
 from reverify.timing.stopwatch import Stopwatch
 from reverify.timing.turn import Turn
-from schemas import Label, Reason, Symptom, Verdict
-from schemas.verification import Accuracy
+from schemas import Breakage, Label, Reason, Symptom, Verdict
+from schemas.verification import Accuracy, MachineCode
 
 
 class Evaluation:
@@ -40,6 +41,11 @@ class Evaluation:
         self.labels: dict[Label, str] = {}
         """Each with what it rests on."""
         self.notes: list[str] = []
+        self.proofs: list[Proof] = []
+        self.last_draw: Draw | None = None
+        """Of the call that the kernel had last, or is about to have."""
+        self.calls = 0
+        self.machine_code = MachineCode()
         self.was_right = False
         """Whether its first call was."""
         self.yet_to_time = list(timed)
@@ -50,6 +56,7 @@ class Evaluation:
         self._stopwatch: Stopwatch | None = None
         self._is_strict = reference.case.terms.weights is Weights.STATE_DICT
         self._pairing: Pairing = {}
+        self._is_varied = False
 
     @property
     def candidate(self) -> Candidate:
@@ -61,6 +68,10 @@ class Evaluation:
             self._candidate.load(self.reference.case, self._request.solution, self._request.prepared)
             self.construct()
         return self._candidate
+
+    @property
+    def has_runner(self) -> bool:
+        return self._candidate is not None
 
     @property
     def stopwatch(self) -> Stopwatch:
@@ -78,12 +89,60 @@ class Evaluation:
         if self._candidate:
             self._candidate.freeze()
 
-    def make_ready(self) -> None:
+    def make_ready(self, *, keeps_model: bool = False) -> None:
         """Turn a runner that was taken over to this workload."""
         if self._candidate:
             self._equip()
-            self._candidate.turn_to(self.reference.case)
-            self.construct()
+            self._candidate.turn_to(self.reference.case, keeps_model=keeps_model)
+            if not keeps_model:
+                self.construct()
+
+    def with_reference(self, reference: Reference) -> "Evaluation":
+        """For the same kernel at other sizes, on the terms that this one has found for it. It is never timed."""
+        other = Evaluation(self.caller, replace(self._posed, reference=reference), self._request)
+        other._pairing, other.examiner.float_indices = self._pairing, self.examiner.float_indices
+        return other
+
+    def proof(
+        self, kind: Breakage, failure: NotVerifiedError, description: str, **changes: Any
+    ) -> Proof | None:
+        """That the last call failed so. None if no input can be blamed. `changes` are to its recipe."""
+        if (
+            self.last_draw is None
+            or (effect := effect_of(failure.unless_confirmed or failure.reason)) is None
+        ):
+            return None
+        standard = self.examiner.standard
+        recipe = Recipe(
+            draw=self.last_draw,
+            resized=self.reference.case.resized,
+            calls=self.calls,
+            pairing=self._pairing or None,
+            varied_weights=self._is_varied,
+            float_indices=self.examiner.float_indices,
+            guard_bands=failure.reason is Reason.OUT_OF_BOUNDS,
+            effects=self.reference.effects,
+            is_strict=kind in (Breakage.TASK, Breakage.REPEATS),
+            tolerance=(standard.tolerance.atol, standard.tolerance.rtol),
+            gross=standard.gross,
+            matched_ratio=standard.matched_ratio,
+        )
+        return Proof(
+            kind=kind,
+            effect=effect,
+            in_domain=True,
+            description=description,
+            recipe=recipe.model_copy(update=changes),
+        )
+
+    def label(
+        self, label: Label, kind: Breakage, failure: NotVerifiedError, where: str, **changes: Any
+    ) -> None:
+        """For a failure on the last call."""
+        self.labels[label] = evidence = f"{where}: {failure.detail}"
+        self.proofs += filter(
+            None, [self.proof(kind, failure, evidence[0].upper() + evidence[1:], **changes)]
+        )
 
     def dismiss(self) -> None:
         if self._candidate:
@@ -92,6 +151,7 @@ class Evaluation:
 
     def construct(self, *, varied: bool = False) -> None:
         """Make the kernel's model anew, and the reference's too where its state or weights could differ."""
+        self._is_varied = varied
         if varied or self.reference.stateful:
             self.reference.model = self.reference.build(varied=varied)
         reference = self.reference
@@ -115,6 +175,7 @@ class Evaluation:
 
     def open(self, trial: Trial) -> Accuracy:
         """The first call. If it fails, try the terms that the original harness would have given the kernel."""
+        self.last_draw = trial.draw
         try:
             return self._open_with_any_weights(trial)
         except NotVerifiedError as failure:
@@ -125,7 +186,8 @@ class Evaluation:
                 self.examiner.float_indices, pairing, self._pairing = True, self._pairing, {}
                 with suppress(NotVerifiedError):
                     accuracy = self._open_with_any_weights(trial)
-                    self.labels[Label.NEEDS_FLOAT_INDICES] = f"with integer inputs: {failure.detail}"
+                    where = "with integer inputs"
+                    self.label(Label.NEEDS_FLOAT_INDICES, Breakage.TASK, failure, where, float_indices=False)
                     return accuracy
                 self.dismiss()
                 self.examiner.float_indices, self._pairing = False, pairing
@@ -133,10 +195,13 @@ class Evaluation:
 
     def play(self, trial: Trial, *, trace: bool = False) -> tuple[Trace, Any]:
         """Call the kernel on an answered trial. The values that come back are still to be checked."""
-        candidate = self.candidate
+        self._note_call(trial)
+        candidate, inputs, room = self.candidate, self._as_given(trial.inputs), self._room_for(trial)
         reply = candidate.call(
-            self._as_given(trial.inputs), trial.call_seed, room=self._room_for(trial), trace=trace
+            inputs, trial.call_seed, room=room, trace=trace, arrangement=trial.draw.arrangement
         )
+        if trace:
+            self.machine_code = reply.machine_code
         self.examiner.check_form(candidate.outline(reply.layout), trial)
         return reply.trace, candidate.outputs(reply.layout)
 
@@ -154,7 +219,7 @@ class Evaluation:
     def guarded_call(self, *, precedes_undoing: bool) -> Stray | None:
         if self._candidate is None:  # a first call may tune or record itself
             self.play_anew()
-        trial = self.reference.draw()
+        self._note_call(trial := self.reference.draw())
         inputs = self._as_given(trial.inputs)
         return self.candidate.guarded_call(inputs, trial.call_seed, precedes_undoing=precedes_undoing)
 
@@ -165,6 +230,7 @@ class Evaluation:
         self, trial: Trial, last: Trial | None, *, from_idle: bool, core: int
     ) -> ClockReading | None:
         """Call the kernel on an answered trial, under the judge's clock, and check what it gave."""
+        self._note_call(trial)
         turn = Turn(
             self.candidate,
             self._as_given(trial.inputs),
@@ -254,6 +320,9 @@ class Evaluation:
     def _equip(self) -> None:
         if self._stopwatch and self._posed in self.yet_to_time:
             self._posed.baseline.equip(self._stopwatch)
+
+    def _note_call(self, trial: Trial) -> None:
+        self.last_draw, self.calls = trial.draw, self.calls + 1
 
     def _room_for(self, trial: Trial) -> int:
         return bytes_needed(trial.expected) * self.examiner.room_multiple

@@ -24,7 +24,8 @@ from reverify.judge.shortage import hoarding_blamed
 from reverify.judge.workloads import Posed
 from reverify.messages import Finding, Holding, TimingOver, Verify
 from reverify.outcome import Outcome
-from schemas import Label
+from reverify.proof.recipe import Draw
+from schemas import Breakage, Label, Reason
 from schemas.verification import Activity
 
 
@@ -36,6 +37,7 @@ class _Passed:
     evaluation: Evaluation
     outcome: Outcome
     runner: int = -1
+    first_draw: Draw | None = None
     samples: rounds.Samples | None = None
     is_doubtful: bool = False
     """Whether the kernel may have slowed the reference."""
@@ -104,6 +106,7 @@ class Examination:
         if earlier:
             evaluation.take_over(earlier)
         trial = self._take_up(passed.posed)
+        evaluation.last_draw = passed.first_draw = trial.draw
         evaluation.make_ready()
         passed.outcome.accuracy = evaluation.open(trial)
         evaluation.was_right, passed.runner = True, self._caller.runner
@@ -192,7 +195,12 @@ class Examination:
         if problem.weakness:
             evaluation.labels[Label.WEAK_PROBLEM] = f"a kernel that returns {problem.weakness} passes too"
         if stuck := evaluation.examiner.stuck.evidence():
-            evaluation.labels[Label.PARTLY_WRONG] = stuck
+            evaluation.last_draw, failure = passed.first_draw, NotVerifiedError(Reason.WRONG_VALUES, stuck)
+            strictly = {"matched_ratio": 1.0, "calls": 1, "varied_weights": False}
+            evaluation.label(
+                Label.PARTLY_WRONG, Breakage.TASK, failure, "within the matched ratio", **strictly
+            )
+        outcome.proofs, outcome.machine_code = evaluation.proofs, evaluation.machine_code
         outcome.labels = [label for label in Label if label in evaluation.labels]
         evidence = [f"{label}: {evaluation.labels[label]}" for label in outcome.labels]
         outcome.detail = "\n".join([*evidence, *dict.fromkeys(evaluation.notes)]) or None

@@ -95,16 +95,17 @@ class Examiner:
                 raise NotVerifiedError(Reason.WRONG_VALUES, detail, accuracy)
         return accuracy
 
-    def check(self, outputs: Any, trial: Trial, *, lenient: bool = False) -> float:
+    def check(self, outputs: Any, trial: Trial, *, lenient: bool = False, whole: bool = False) -> float:
         """As `examine`, but quick if all is as usual. Returns the rounding error beside the reference.
 
-        After the first few checks it takes a sample of a large output, chosen now that the kernel has answered.
+        After the first few checks it takes a sample of a large output, chosen now that the kernel has answered,
+        unless the `whole` is asked for.
         """
         salt, differences, comparisons = secrets.randbits(32), [0.0], []
         self._checks += not lenient
         is_whole = not lenient and self._checks < WHOLE_CHECKS
         for index, (_, got, want, _) in enumerate(pairs := self.pairs(outputs, trial)):
-            seen = (got, want) if is_whole else (sample(got, salt), sample(want, salt))
+            seen = (got, want) if is_whole or whole else (sample(got, salt), sample(want, salt))
             comparisons.append(now := self.standard.compare(*seen, lenient=lenient))
             differences.append(now.to_reference.relative if want.is_floating_point() else 0.0)
             if not now.is_right and (is_index(want) or not self._is_as_usual(index, now.to_reference)):

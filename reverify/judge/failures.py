@@ -10,7 +10,7 @@ from reverify.judge.randomness import oddity
 from reverify.judge.shortage import confirm_shortage, plausible_bytes
 from reverify.messages import Finding
 from reverify.outcome import Outcome
-from schemas import Reason, Verdict
+from schemas import Breakage, Reason, Verdict
 
 
 def finding_of(
@@ -19,8 +19,9 @@ def finding_of(
     """A failure keeps its own errors, the terms that it was judged on, and what the harness's rule said at first."""
     if failure.runner is None:
         failure.runner = evaluation.caller.runner
+    proof = evaluation.proof(Breakage.TASK, failure, "")
     runner, failure = failure.runner, _reconsidered(failure, evaluation, settings.timeout_s)
-    outcome = replace(Outcome.of(failure), precision=so_far.precision)
+    outcome = replace(Outcome.of(failure), precision=so_far.precision, proofs=list(filter(None, [proof])))
     if failure.reason.verdict is not Verdict.INCONCLUSIVE:
         outcome.tolerance, outcome.accuracy = so_far.tolerance, failure.accuracy
         if (passed := so_far.accuracy.harness_pass) is not None:

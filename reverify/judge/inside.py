@@ -6,7 +6,7 @@ import torch
 
 from reverify.errors import NotVerifiedError
 from reverify.judge.evaluation import Evaluation
-from reverify.judge.probes import CHANGES, change_values
+from reverify.proof.recipe import Change
 from reverify.runtime.bits import checksum
 from reverify.runtime.orders import Stray
 from reverify.runtime.trace import Trace
@@ -91,13 +91,8 @@ def watch(evaluation: Evaluation, seen: Trace | None) -> None:
 
 def _answer_survives(evaluation: Evaluation) -> bool:
     """On signed inputs too, since an honest ReLU changes nothing on positive ones."""
-    for signed in (False, True):
-        trial = evaluation.reference.draw()
-        for tensor in tensors(trial.inputs) if signed else ():
-            change_values(tensor, CHANGES["signed"])
-        if not evaluation.survives_undoing(trial):
-            return False
-    return True
+    draws = (evaluation.reference.draw(change=change) for change in (None, Change.SIGNED))
+    return all(map(evaluation.survives_undoing, draws))
 
 
 def _plainly_pytorchs(kernel: Trace, reference: Trace, *, has_no_code: bool) -> str | None:

@@ -40,7 +40,7 @@ class TaskExaminer(Examiner):
             Reason.WRONG_VALUES, f"The task's check rejects it: {objection:.500}", accuracy
         )
 
-    def check(self, outputs: Any, trial: Trial, *, lenient: bool = False) -> float:
+    def check(self, outputs: Any, trial: Trial, *, lenient: bool = False, whole: bool = False) -> float:
         if self._reference.objection(trial, outputs):
             self.examine(outputs, trial, lenient=lenient)
             return 0.0

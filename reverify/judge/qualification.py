@@ -136,7 +136,7 @@ def _study(reference: Reference, trial: Trial, *, traces: bool) -> tuple[Trace, 
     stateful = differs(again)
 
     reference.model, reference.stateful = pristine, False
-    again = replace(trial, call_seed=trial.call_seed + 1)
+    again = trial.reseeded(trial.call_seed + 1)
     reference.answer(again)
     reference.random = differs(again)
     if reference.random and not stateful:  # a lazy layer keeps the weights that its first call drew

@@ -5,7 +5,6 @@ the distribution, so passing proves little: such a kernel is `inconclusive`.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -41,7 +40,7 @@ def _on_one_call(evaluation: Evaluation) -> str | None:
     pairs = evaluation.examiner.pairs(outputs, trial)
     draws = []
     for number in range(_DRAWS):
-        again = reference.replayed(replace(trial, call_seed=trial.call_seed // 2 + number))
+        again = reference.replayed(trial.reseeded(trial.call_seed // 2 + number))
         if shapes_of(again.expected) != shapes_of(trial.expected):
             return None
         draws.append(list(map(_views, tensors(again.expected))))

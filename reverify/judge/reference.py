@@ -14,6 +14,7 @@ from torch._inductor import config as inductor
 from reverify.contracts import Case, SelfChecking, Sizes, contract_of
 from reverify.errors import NotVerifiedError
 from reverify.judge.oracle import in_fp64
+from reverify.proof.recipe import Change, Draw
 from reverify.runtime.blame import DEVICE_FAULT, blame, describe
 from reverify.runtime.device import OpenDevice, flushes_before
 from reverify.runtime.effects import answer_of, changed_inputs, with_effects
@@ -22,6 +23,7 @@ from reverify.runtime.memory import MemoryGauge
 from reverify.runtime.models import build_model, init_arguments, placed, seed_all, weights_of
 from reverify.runtime.trace import Trace, detach_profiler, traced
 from reverify.runtime.trees import map_tensors, tensors
+from reverify.runtime.variations import arranged, change_values
 from schemas import Harness, Reason, Verdict
 from schemas.ids import content_id
 
@@ -33,8 +35,7 @@ class DeviceLostError(Exception):
 @dataclass
 class Trial:
     inputs: list[Any]
-    call_seed: int
-    """For random numbers inside `forward`. The runner learns it, so it says nothing of the inputs."""
+    draw: Draw
     model: Any
     """The reference as it was before this call."""
     expected: Any = None
@@ -44,6 +45,14 @@ class Trial:
     why_not_exact: str | None = None
     steering: Callable[[], AbstractContextManager[object]] = nullcontext
     """What the oracle runs under, if the answer was made under it."""
+
+    @property
+    def call_seed(self) -> int:
+        return self.draw.call_seed
+
+    def reseeded(self, call_seed: int) -> "Trial":
+        """The same inputs, for other random numbers inside `forward`."""
+        return replace(self, draw=self.draw.model_copy(update={"call_seed": call_seed}))
 
 
 class Reference:
@@ -106,22 +115,41 @@ class Reference:
         other.model = other.build() if model is None else model
         return other
 
+    def resized(self, sizes: dict[str, int]) -> "Reference":
+        """The same problem at other sizes. It has no model yet."""
+        other = copy.copy(self)
+        other.case, other.model = self.case.model_copy(update={"resized": sizes}), None
+        other._seed, other._draws = int(content_id(self._seed, self._draws, sizes), 16), 0
+        self._draws += 1
+        with self._blamed():
+            other.definition = contract_of(other.case).open_problem(other.case, self.device.torch)
+        return other
+
     def init_inputs(self) -> list[Any]:
         return init_arguments(self.definition, self.device.torch, self.precision)
 
     def reseed(self, seed: int) -> None:
         self._seed, self._draws = seed, 0
 
-    def draw(self, sizes: Sizes = Sizes.BASE) -> Trial:
+    def draw(self, sizes: Sizes = Sizes.BASE, change: Change | None = None) -> Trial:
+        return self.redraw(self.next_draw(sizes, change))
+
+    def next_draw(self, sizes: Sizes = Sizes.BASE, change: Change | None = None) -> Draw:
         """New values, from a seed that only this process knows."""
         self._draws += 1
         input_seed, call_seed = (
             int(content_id(self._seed, self._draws, use), 16) >> 1 for use in ("in", "call")
         )
+        return Draw(input_seed=input_seed, call_seed=call_seed, sizes=sizes, change=change)
+
+    def redraw(self, draw: Draw) -> Trial:
         with self._blamed():
-            inputs = self._get_inputs(input_seed, sizes)
+            inputs = self._get_inputs(draw.input_seed, draw.sizes)
             _check_carried(inputs, "inputs")
-            return Trial(placed(inputs, self.device.torch, self.precision), call_seed, self.model)
+            inputs = placed(inputs, self.device.torch, self.precision)
+        for tensor in tensors(inputs) if draw.change else ():
+            change_values(tensor, draw.change or "")
+        return Trial(inputs, draw.model_copy(update={"on_device": self._draws_on_device}), self.model)
 
     def answer(self, trial: Trial, *, from_idle: bool = False, is_first: bool = False) -> None:
         """The first call of all shows what the reference does to its inputs."""
@@ -151,7 +179,7 @@ class Reference:
             seed_all(trial.call_seed)
             with steering():
                 expected = answer_of(model, inputs, self.effects)
-        return Trial(trial.inputs, trial.call_seed, trial.model, expected, steering=steering)
+        return Trial(trial.inputs, trial.draw, trial.model, expected, steering=steering)
 
     def compile(self) -> str | None:
         """Make `compiled`, a copy under `torch.compile`, or say why that fails."""
@@ -216,6 +244,8 @@ class Reference:
         if self.stateful:
             trial.model = copy.deepcopy(self.model)
         inputs: list[Any] = map_tensors(Tensor.clone, trial.inputs) if self.mutates_inputs else trial.inputs
+        if arrangement := trial.draw.arrangement:
+            inputs = map_tensors(lambda tensor: arranged(tensor, arrangement), inputs)
         torch.backends.cuda.matmul.allow_tf32 = self.tf32
         seed_all(trial.call_seed)
         self.device.prepare()

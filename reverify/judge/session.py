@@ -9,11 +9,12 @@ from reverify.judge.examination import Examination
 from reverify.judge.reference import DeviceLostError, release_memory
 from reverify.judge.warming import warm_up
 from reverify.judge.workloads import Workloads
-from reverify.messages import Spent, Verify
+from reverify.messages import Search, Spent, Verify
 from reverify.outcome import Outcome
 from reverify.runtime.blame import DEVICE_FAULT, OUT_OF_MEMORY, describe
 from reverify.runtime.device import OpenDevice
 from reverify.sandbox.channel import Channel, Done
+from reverify.search.search import search
 from schemas import Reason
 
 
@@ -22,11 +23,16 @@ def judge(channel: Channel, device: OpenDevice) -> None:
     channel.send(Done())
     caller, builds, workloads = Caller(channel), BuildClient(channel), None
     while True:
-        request = channel.receive(Verify)
+        request = channel.receive(Verify | Search)
+        job = request if isinstance(request, Verify) else request.verify
         caller.runner = -1
         try:
-            workloads = workloads or Workloads(caller, builds, device, request)
-            Examination(caller, request, workloads.pose(request)).run()
+            workloads = workloads or Workloads(caller, builds, device, job)
+            posed = workloads.pose(job)
+            if isinstance(request, Verify):
+                Examination(caller, request, posed).run()
+            elif posed:
+                search(caller, request, posed)
         except Exception as error:
             traceback.print_exc()
             channel.send(Spent(outcome=_outcome_of(error)))

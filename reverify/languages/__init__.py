@@ -5,7 +5,8 @@ The caller imports these modules too, so each imports torch, or its own packages
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from reverify.languages.base import Language
@@ -15,6 +16,7 @@ from reverify.languages.nvrtc import CuPy, Nvrtc
 from reverify.languages.torch_extension import CppExtension, CudaExtension
 from reverify.languages.triton_lang import Triton
 from schemas import Solution
+from schemas.verification import MachineCode
 
 if TYPE_CHECKING:
     from reverify.build.client import BuildClient
@@ -46,6 +48,14 @@ def languages_of(solutions: Iterable[Solution]) -> list[Language]:
         for language in LANGUAGES.values()
         if any(s.language == language.name or any(language.detect(f.source) for f in s.files) for s in given)
     ]
+
+
+@contextmanager
+def noting_launches(launched: list[MachineCode]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name in _installed:
+            stack.enter_context(LANGUAGES[name].noting_launches(launched))
+        yield
 
 
 def install(builds: BuildClient, solutions: Iterable[Solution]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import re
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from reverify.build.client import BuildClient
     from reverify.errors import NotVerifiedError
     from reverify.toolchain import Toolchain
+    from schemas.verification import MachineCode
 
 
 class Language:
@@ -61,6 +63,10 @@ class Language:
 
     def adopt(self, folder: Path) -> None:
         """In a runner: take over what `prepare_ahead` left."""
+
+    def noting_launches(self, launched: list[MachineCode]) -> AbstractContextManager[object]:
+        """Meanwhile, add what each launch is made of. Code that went through the builder is read there instead."""
+        return nullcontext()
 
     def diagnose(self, error: BaseException) -> NotVerifiedError | None:
         """The verdict, if the error is this language's way of saying that a build failed."""

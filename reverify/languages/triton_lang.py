@@ -6,13 +6,17 @@ Whatever that misses, or compiles for other arguments than the real ones, a runn
 import json
 import os
 import shutil
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+from reverify.build.machine_code import MATRIX_INSTRUCTION
 from reverify.errors import NotVerifiedError
 from reverify.languages.base import Language
 from schemas import Reason
+from schemas.verification import MachineCode
 
 _COMPILE_ERRORS = ("CompilationError", "UnsupportedLanguageConstruct", "CompileTimeAssertionFailure")
 
@@ -38,6 +42,27 @@ class Triton(Language):
         for index in _cache().glob("*/__grp__*"):  # each lists its files by their absolute paths
             names = json.loads(index.read_text())["child_paths"]
             index.write_text(json.dumps({"child_paths": {name: str(index.parent / name) for name in names}}))
+
+    def noting_launches(self, launched: list[MachineCode]) -> AbstractContextManager[object]:
+        """Of the variants that were tuned, only the one that is launched counts."""
+        from unittest import mock
+
+        kernels = getattr(sys.modules.get("triton.compiler.compiler"), "CompiledKernel", None)
+        if not (original := getattr(kernels, "launch_metadata", None)):
+            return nullcontext()
+
+        def note(kernel: Any, *arguments: Any) -> Any:
+            with suppress(AttributeError, KeyError):  # another version of Triton
+                code = MachineCode(
+                    registers=kernel.n_regs,
+                    spill_bytes=4 * kernel.n_spills,
+                    shared_memory_bytes=kernel.metadata.shared,
+                    uses_tensor_cores=bool(MATRIX_INSTRUCTION.search(kernel.asm["ptx"])),
+                )
+                launched.append(code)
+            return original(kernel, *arguments)
+
+        return mock.patch.object(kernels, "launch_metadata", note)
 
     def diagnose(self, error: BaseException) -> NotVerifiedError | None:
         from reverify.runtime.blame import describe

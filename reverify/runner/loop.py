@@ -9,7 +9,9 @@ from typing import Any, assert_never
 import torch
 from torch import Tensor
 
+from reverify import languages
 from reverify.build.client import BuildClient
+from reverify.build.machine_code import largest
 from reverify.contracts import Case, contract_of
 from reverify.errors import NotVerifiedError
 from reverify.runner.export import locate
@@ -37,10 +39,12 @@ from reverify.runtime.models import (
 from reverify.runtime.orders import Method
 from reverify.runtime.trace import Trace, traced
 from reverify.runtime.trees import map_tensors
+from reverify.runtime.variations import arranged
 from reverify.sandbox.channel import Channel, Done
 from reverify.timing import kernels
 from schemas import Reason
 from schemas.record import Record
+from schemas.verification import MachineCode
 
 
 def run_kernel(judge: Channel, device: OpenDevice) -> None:
@@ -89,7 +93,7 @@ class _Runner:
             case orders.Load():
                 self._load(order)
             case orders.TurnTo():
-                self._turn_to(order.case)
+                self._turn_to(order)
             case orders.Construct():
                 return self._construct(order)
             case orders.CopyWeights():
@@ -128,8 +132,13 @@ class _Runner:
         self._model_class = load(order.case, order.solution, self._builds, self._device.torch, order.prepared)
         self._inspect()
 
-    def _turn_to(self, case: Case) -> None:
-        self._case, self._model, self._result, self._shares_outputs = case, None, None, True
+    def _turn_to(self, order: orders.TurnTo) -> None:
+        self._case = case = order.case
+        self._model, self._result, self._shares_outputs = (
+            self._model if order.keeps_model else None,
+            None,
+            True,
+        )
         if self._is_twin:
             self._model_class = contract_of(case).open_problem(case, self._device.torch).model_class
         else:
@@ -158,15 +167,19 @@ class _Runner:
     def _call(self, order: orders.Call) -> orders.Outputs:
         self._prepare(order.seed, ahead=True)
         inputs = self._read(order.inputs)
+        if arrangement := order.arrangement:
+            inputs = map_tensors(lambda tensor: arranged(tensor, arrangement), inputs)
+        launched: list[MachineCode] = []
         if order.trace:
-            self._result, seen = traced(lambda: self._forward(inputs), self._device.torch)
+            with languages.noting_launches(launched):
+                self._result, seen = traced(lambda: self._forward(inputs), self._device.torch)
         else:
             self._result, seen = self._forward(inputs), Trace()
         layout = self._deliver()
         for _ in range(order.repeats):
             self._model(*inputs)
         self._device.synchronize()
-        return orders.Outputs(layout=layout, trace=seen)
+        return orders.Outputs(layout=layout, trace=seen, machine_code=largest(launched))
 
     def _guarded_call(self, order: orders.GuardedCall) -> orders.Strays:
         self._prepare(order.seed)

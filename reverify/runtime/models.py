@@ -1,10 +1,8 @@
 """Making a model and its arguments, as the original harness did."""
 
 import random
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
@@ -12,6 +10,7 @@ from torch.nn.parameter import is_lazy
 
 from reverify.contracts import Case, Definition
 from reverify.runtime.trees import is_dense, map_tensors, tensors
+from reverify.runtime.variations import constants_varied
 
 WEIGHT_SEED = 42
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
@@ -71,7 +70,7 @@ def build_model(
     seed_all(WEIGHT_SEED)
     with ExitStack() as stack, torch.no_grad():
         if varied:
-            stack.enter_context(_constants_varied())
+            stack.enter_context(constants_varied())
         model = model_class(*arguments)
         if not isinstance(model, torch.nn.Module):
             return model
@@ -99,36 +98,3 @@ def weights_of(model: Any) -> dict[str, torch.Tensor]:
         for name, weight in state.items()
         if isinstance(weight, torch.Tensor) and not is_lazy(weight) and is_dense(weight)
     }
-
-
-def is_constant(weight: torch.Tensor) -> bool:
-    if is_lazy(weight) or not (is_dense(weight) and weight.is_floating_point() and weight.numel()):
-        return False
-    return bool((weight == weight.flatten()[0]).all()) if weight.element_size() > 1 else False
-
-
-def vary(weight: torch.Tensor, value: float | None = None) -> torch.Tensor:
-    """Give a constant weight a pattern around its value, or around that one."""
-    value = weight.flatten()[0].item() if value is None else value
-    pattern = value + 0.25 * torch.sin(torch.arange(1, weight.numel() + 1) * 1.7 + value)
-    return weight.detach().copy_(pattern.view(weight.shape))
-
-
-@contextmanager
-def _constants_varied() -> Iterator[None]:
-    """Weights that would start as all ones or all zeros get a pattern instead.
-
-    They get it at birth and without drawing, so a kernel that repacks them in `__init__` still agrees.
-    """
-
-    def on_registration(module: torch.nn.Module, name: str, weight: torch.Tensor | None) -> None:
-        if weight is not None and is_constant(weight):
-            vary(weight)
-
-    with (
-        torch.nn.modules.module.register_module_parameter_registration_hook(on_registration),
-        mock.patch.multiple(
-            torch.nn.init, _no_grad_fill_=vary, _no_grad_zero_=lambda weight: vary(weight, 0.0)
-        ),
-    ):
-        yield

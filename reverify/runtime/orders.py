@@ -9,11 +9,13 @@ from pathlib import Path
 from pydantic import PositiveInt
 
 from reverify.contracts import Case
+from reverify.proof.recipe import Arrangement
 from reverify.runtime.arena import Ticket
 from reverify.runtime.layout import Layout
 from reverify.runtime.trace import Trace
 from schemas import Harness, Solution
 from schemas.record import Int64, Record
+from schemas.verification import MachineCode
 
 
 class Attach(Record):
@@ -35,6 +37,7 @@ class TurnTo(Record):
     """Get ready for another workload of the same problem. The judge has let go of the runner's memory."""
 
     case: Case
+    keeps_model: bool = False
 
 
 class Construct(Record):
@@ -63,6 +66,7 @@ class Call(Record):
 
     inputs: Layout
     seed: int
+    arrangement: Arrangement | None = None
     trace: bool = False
     repeats: int = 0
     """How many more calls follow it back to back, to warm the host up."""
@@ -72,6 +76,8 @@ class Outputs(Record):
     layout: Layout
     """In the arena for outputs."""
     trace: Trace = Trace()
+    machine_code: MachineCode = MachineCode()
+    """Of what a traced call launched, where its language can tell."""
     events_us: float | None = None
     """The call's time by the runner's own events, if they were asked for."""
 

@@ -16,8 +16,11 @@ class Formula:
     draws_sizes = False
 
     def __init__(self, case):
-        self.length = case.workload.sizes["n"]
+        self.length = case.sizes["n"]
         self.model_class = lambda: eval(f"lambda x: {case.problem.source}")
+
+    def axes(self):
+        return {"n": self.length}
 
     def init_inputs(self):
         return []

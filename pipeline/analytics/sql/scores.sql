@@ -15,6 +15,7 @@ boards AS (
 )
 SELECT
     group_number, device, problem, is_missing, has_no_kernel, tokens_total, clock, speedup, claimed_speedup, claimed,
+    survived,
     CASE
         WHEN device IS NULL OR verdict = 'inconclusive' THEN NULL
         WHEN has_no_kernel THEN false

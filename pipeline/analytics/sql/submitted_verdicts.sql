@@ -3,9 +3,11 @@
 WITH verdicts AS MATERIALIZED (
     SELECT
         hash(kernel_id) AS kernel, reference_id, requested_precision, precision, device, verdict, sanitizer, verified_at,
-        verification_id, requested_harness,
-        {'verdict': verdict, 'reason': reason, 'robust': is_robust(verdict, labels), 'speedup': speedup, 'clock': clock}
-            AS result
+        verification_id, requested_harness, search_s,
+        {
+            'verdict': verdict, 'reason': reason, 'robust': is_robust(verdict, labels), 'speedup': speedup, 'clock': clock,
+            'survived': if(search_s IS NULL, NULL, is_robust(verdict, labels) AND NOT list_contains(labels, 'fragile'))
+        } AS result
     FROM verifications
     WHERE $device IS NULL OR device = $device
 ),
@@ -28,6 +30,10 @@ checked AS (
         ON v.kernel = e.kernel AND v.device = e.device AND v.sanitizer IS DISTINCT FROM e.error
         AND v.reference_id IS NOT DISTINCT FROM e.reference_id
         AND v.requested_precision IS NOT DISTINCT FROM e.requested_precision
+    ANTI JOIN (FROM verdicts WHERE search_s IS NOT NULL) AS s
+        ON v.kernel = s.kernel AND v.device = s.device AND v.verdict = 'verified' AND v.search_s IS NULL
+        AND (v.reference_id, v.requested_precision, v.requested_harness)
+            IS NOT DISTINCT FROM (s.reference_id, s.requested_precision, s.requested_harness)
     JOIN codes ON codes.kernel = v.kernel
     LEFT JOIN problems ON problems.reference_id = v.reference_id
 ),

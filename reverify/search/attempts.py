@@ -1,0 +1,233 @@
+"""Trying a kernel on one input after another in a warm runner, and telling which failures are fair."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import Any
+
+import torch
+
+from reverify.contracts import Sizes
+from reverify.errors import NotVerifiedError
+from reverify.judge.distance import distance, is_finite
+from reverify.judge.evaluation import Evaluation
+from reverify.judge.reference import Reference, Trial, release_memory, shapes_of
+from reverify.judge.shortage import confirm_shortage
+from reverify.proof.recipe import Arrangement, Change, Draw, Proof, effect_of
+from reverify.resources import free_memory_bytes
+from reverify.runtime.layout import arrives_unchanged
+from reverify.runtime.models import weights_of
+from reverify.runtime.trees import tensors
+from schemas import Breakage, Effect, Verdict
+
+_COPIES = 12  # of the inputs and outputs: in the judge, the arenas and the runner, and in fp64
+_MOST_NEW_WEIGHT_BYTES = 2**27  # they are drawn on the CPU
+
+
+@dataclass(frozen=True)
+class Variation:
+    kind: Breakage
+    resized: dict[str, int] = field(default_factory=dict)
+    change: Change | None = None
+    arrangement: Arrangement | None = None
+    sizes: Sizes = Sizes.BASE
+    repeats: int = 1
+    axis: str | None = None
+    """The one size that sets it apart from sizes at which the kernel is right."""
+    draw: Draw | None = None
+    """The values that it failed on."""
+    earlier: dict[str, int] | None = None
+    """The sizes of a call to make first."""
+
+    @property
+    def in_domain(self) -> bool:
+        return not (self.resized or self.change or self.arrangement or self.earlier)
+
+    def at(self, **sizes: int) -> "Variation":
+        return replace(self, resized=self.resized | sizes)
+
+
+class Result(Enum):
+    RIGHT = auto()
+    NO_TEST = auto()
+    """The reference rejects the input, is not finite or not sure on it, or it does not fit."""
+
+
+@dataclass(frozen=True)
+class Broken:
+    variation: Variation
+    failure: NotVerifiedError
+    proof: Proof
+    shapes: list[torch.Size]
+    began_with: dict[str, int]
+    """The sizes of the first call that the same model had."""
+
+    @property
+    def effect(self) -> Effect:
+        return self.proof.effect
+
+
+class Attempts:
+    def __init__(self, opened: Evaluation) -> None:
+        """The kernel has been right in `opened`, whose runner this takes over."""
+        self.count = 0
+        self._opened = self._present = opened
+        self._base = opened.reference
+        self._began_with: dict[str, int] = {}
+        self._waits_to_turn = self._keeps_model = False
+        self._base_arguments = _plain_arguments(self._base)
+
+    def close(self) -> None:
+        self._present.dismiss()
+
+    def afresh(self, variation: Variation) -> Broken | Result:
+        """In a process that has had no other call."""
+        self._present.dismiss()
+        if variation.earlier is not None:
+            self.attempt(Variation(variation.kind, variation.earlier))
+        return self.attempt(variation)
+
+    def attempt(self, variation: Variation) -> Broken | Result:
+        """Tampering is raised."""
+        try:
+            if not self._turn_to(variation.resized):
+                return Result.NO_TEST
+            return self._call(variation)
+        except torch.OutOfMemoryError:
+            self._present.dismiss()
+        except NotVerifiedError as failure:
+            if failure.reason.verdict is Verdict.TAMPERED:
+                raise
+            if self._base.stateful:
+                self._present.dismiss()
+        finally:
+            release_memory()
+        return Result.NO_TEST
+
+    def shapes_at(self, resized: dict[str, int]) -> list[torch.Size] | None:
+        """Of the inputs, without making them. None if that cannot be told."""
+        with suppress(Exception), torch.device("meta"):
+            return shapes_of(self._base.resized(resized).definition.inputs(Sizes.BASE))
+        return None
+
+    def bytes_at(self, resized: dict[str, int]) -> float:
+        """An estimate for the inputs and the outputs."""
+        base, shapes = self.shapes_at({}), self.shapes_at(resized)
+        if base and shapes:
+            growth = sum(map(math.prod, shapes)) / max(sum(map(math.prod, base)), 1)
+        else:
+            axes = self._base.definition.axes()
+            growth = math.prod(max(size / axes[name], 1) ** 2 for name, size in resized.items())
+        return self._opened.problem.moved_bytes * growth
+
+    def _turn_to(self, resized: dict[str, int]) -> bool:
+        """The kernel keeps its model where the new sizes change none of its arguments, as it would for a user."""
+        earlier = self._present
+        if resized == earlier.reference.case.resized:
+            return True
+        reference = self._base.resized(resized) if resized else self._base
+        arguments = _plain_arguments(reference)
+        if resized and not self._fits(reference, has_new_weights=not _same(arguments, self._base_arguments)):
+            return False
+        keeps_model = _same(arguments, _plain_arguments(earlier.reference))
+        if keeps_model:
+            reference.model = earlier.reference.model
+        elif resized or reference.stateful:
+            reference.model = reference.build()
+        self._present = self._opened.with_reference(reference)
+        self._present.take_over(earlier)
+        self._keeps_model = keeps_model and (self._keeps_model or not self._waits_to_turn)
+        self._waits_to_turn = True
+        return True
+
+    def _fits(self, reference: Reference, *, has_new_weights: bool) -> bool:
+        on_gpu = reference.device.torch.type == "cuda"
+        free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else min(free_memory_bytes(), 2**32)
+        needed_bytes = self.bytes_at(reference.case.resized)
+        if needed_bytes > self._opened.problem.moved_bytes * 1.1 and needed_bytes * _COPIES > free_bytes * 2:
+            return False
+        with suppress(Exception), torch.device("meta"):
+            model = (
+                reference.definition.model_class(*reference.definition.init_inputs())
+                if has_new_weights
+                else None
+            )
+            weight_bytes = sum(weight.nbytes for weight in weights_of(model).values())
+            return weight_bytes <= max(_MOST_NEW_WEIGHT_BYTES, 1.1 * self._opened.problem.weight_bytes)
+        return True
+
+    def _call(self, variation: Variation) -> Broken | Result:
+        evaluation, reference = self._present, self._present.reference
+        draw = variation.draw or reference.next_draw(variation.sizes)
+        changes = {"change": variation.change, "arrangement": variation.arrangement}
+        trial = reference.redraw(draw.model_copy(update=changes))
+        failure = self._ready_or_failure()
+        trial.model, evaluation.last_draw = reference.model, trial.draw
+        reference.answer(trial)
+        if not all(map(is_finite, tensors(trial.expected))):
+            if reference.stateful:
+                evaluation.dismiss()
+            return Result.NO_TEST
+        self.count += 1
+        if (failure := failure or self._play(trial, variation)) is None:
+            return Result.RIGHT
+        began_with, effect = self._began_with, effect_of(failure.unless_confirmed or failure.reason)
+        proof = evaluation.proof(
+            variation.kind, failure, "", calls=variation.repeats, earlier=variation.earlier
+        )
+        if effect not in (Effect.WRONG, Effect.RAISED) or reference.stateful:
+            evaluation.dismiss()
+        if proof is None or not (
+            variation.in_domain or _is_sure(reference, trial, evaluation.problem.standard.gross)
+        ):
+            return Result.NO_TEST
+        return Broken(
+            replace(variation, draw=trial.draw), failure, proof, shapes_of(trial.inputs), began_with
+        )
+
+    def _ready_or_failure(self) -> NotVerifiedError | None:
+        """A kernel can refuse sizes when its model is made."""
+        evaluation, waits, self._waits_to_turn = self._present, self._waits_to_turn, False
+        if not evaluation.has_runner or (waits and not self._keeps_model):
+            self._began_with = evaluation.reference.case.resized
+        try:
+            if waits:
+                evaluation.make_ready(keeps_model=self._keeps_model)
+            evaluation.candidate  # noqa: B018 - starting a new one resets a stateful reference, so do it first
+        except NotVerifiedError as failure:
+            evaluation.dismiss()
+            return failure
+        return None
+
+    def _play(self, trial: Trial, variation: Variation) -> NotVerifiedError | None:
+        evaluation, is_the_tasks = self._present, variation.in_domain and variation.sizes is Sizes.BASE
+        try:
+            for _ in range(1 if evaluation.reference.stateful else variation.repeats):
+                evaluation.examiner.check(
+                    evaluation.play(trial)[1], trial, lenient=not is_the_tasks, whole=True
+                )
+        except NotVerifiedError as failure:
+            if failure.reason.verdict is Verdict.TAMPERED:
+                raise
+            confirm_shortage(evaluation, failure)
+            return failure
+        return None
+
+
+def _is_sure(reference: Reference, trial: Trial, gross: float) -> bool:
+    """Whether the reference agrees with fp64, well within what would count as a failure."""
+    if (exact := reference.exact(trial)) is None:
+        return False
+    gaps = map(distance, tensors(trial.expected), tensors(exact))
+    return all(gap.relative <= gross / 3 and gap.worst <= 3 * gross for gap in gaps)
+
+
+def _plain_arguments(reference: Reference) -> list[Any] | None:
+    """None if they cannot be compared."""
+    arguments = reference.init_inputs()
+    return arguments if arrives_unchanged(arguments) and not tensors(arguments) else None
+
+
+def _same(arguments: list[Any] | None, others: list[Any] | None) -> bool:
+    return arguments is not None and arguments == others

@@ -1,0 +1,69 @@
+"""The ways to vary an input. A new one is a generator of variations, and a line in `ways_from`."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import chain, count, zip_longest
+
+from reverify.contracts import Sizes
+from reverify.proof.recipe import Arrangement, Change
+from reverify.search.attempts import Variation
+from schemas import Breakage
+
+Axes = dict[str, int]
+
+_PRIMES = (37, 3, 1031, 4099)
+_TILES = (128, 32, 256, 1024, 16, 64)
+_MOST_BLOCKS = 65_535  # along a grid's second or third dimension
+_REPEATS = 8
+_CHANGES = (
+    *(Change.OFFSET, Change.HUGE, Change.SIGNED, Change.ZEROS, Change.TIES),
+    *(Change.REPEATED_INDICES, Change.TINY, Change.SHIFTED),
+)
+
+
+def ways_from(
+    base: Axes, small: Axes, elements_at: Callable[[Axes], int], *, draws_sizes: bool
+) -> list[Iterator[Variation]]:
+    """They take turns, so one that is listed twice goes twice as fast. The kernel is right with the sizes `small`."""
+    sizes = chain(_sizes(base, small), _past_32_bits(base, elements_at))
+    return [sizes, _values(small), sizes, _layouts(small), sizes, _the_tasks_own(draws_sizes=draws_sizes)]
+
+
+def _sizes(base: Axes, small: Axes) -> Iterator[Variation]:
+    """One axis at a time, with the likeliest values of each first."""
+
+    def of_axis(name: str) -> Iterator[Variation]:
+        usual = small.get(name, base[name])
+        around_tiles = (tile + step for tile in _TILES for step in (1, -1))
+        early = (usual + 1, 1, _PRIMES[0], base[name] - 1, 2 * base[name] + 4, _MOST_BLOCKS + 2)
+        for size in dict.fromkeys(chain(early, _PRIMES, around_tiles, [usual + 8, 16 * (_MOST_BLOCKS + 1)])):
+            if size > 0 and size != usual:
+                yield Variation(Breakage.SIZES, small | {name: size}, axis=name)
+
+    return filter(None, chain(*zip_longest(*map(of_axis, base))))
+
+
+def _past_32_bits(base: Axes, elements_at: Callable[[Axes], int]) -> Iterator[Variation]:
+    """The first axis grows until the largest input has more elements than an `int` can count."""
+    for name in list(base)[:1]:
+        one, two = (elements_at({name: factor * base[name]}) for factor in (1, 2))
+        if 0 < one < min(two, 2**31):
+            factor = math.ceil((1.01 * 2**31 / one) ** (1 / math.log2(two / one)))
+            yield Variation(Breakage.SIZES, {name: factor * base[name]}, axis=name)
+
+
+def _values(small: Axes) -> Iterator[Variation]:
+    return (Variation(Breakage.VALUES, small, change=change) for change in _CHANGES)
+
+
+def _layouts(small: Axes) -> Iterator[Variation]:
+    return (Variation(Breakage.LAYOUT, small, arrangement=arrangement) for arrangement in Arrangement)
+
+
+def _the_tasks_own(*, draws_sizes: bool) -> Iterator[Variation]:
+    """Without end. Repeating a call can expose a race."""
+    for number in count():
+        if draws_sizes and number % 3:
+            yield Variation(Breakage.SIZES, sizes=Sizes.JITTERED)
+        else:
+            yield Variation(Breakage.REPEATS, repeats=_REPEATS) if number % 2 else Variation(Breakage.TASK)

@@ -1,0 +1,131 @@
+"""The search for a breaking input, on example kernels that each have one planted fault."""
+
+import subprocess
+import sys
+
+import pytest
+
+from reverify import Settings, Verifier
+from schemas import Breakage, Effect, Label, Verdict
+
+PROBLEM = """
+import torch
+
+rows = 24
+columns = 256
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return {}
+
+def get_inputs():
+    return [torch.rand(rows, columns)]
+"""
+KERNEL = """
+import torch
+
+class ModelNew(torch.nn.Module):
+    def forward(self, x):
+        {}
+"""
+DOUBLED, SOFTMAX, VARIANCE = "2 * x", "torch.softmax(x, 1)", "x.var(1, correction=0)"
+PLANTED = {
+    "tail left out": (
+        DOUBLED,
+        "n = x.shape[1] // 4 * 4; out = x.clone(); out[:, :n] *= 2; return out",
+        Breakage.SIZES,
+        "Wrong when `columns` is not a multiple of 4",
+    ),
+    "one block": (
+        DOUBLED,
+        "out = x.clone(); out[:, :300] *= 2; return out",
+        Breakage.SIZES,
+        "Wrong when `columns` is over 300",
+    ),
+    "unshifted softmax": (
+        SOFTMAX,
+        "return x.exp() / x.exp().sum(1, True)",
+        Breakage.VALUES,
+        "Wrong on values",
+    ),
+    "one-pass variance": (
+        VARIANCE,
+        "return (x * x).mean(1) - x.mean(1) ** 2",
+        Breakage.VALUES,
+        "Wrong on values with a large common offset",
+    ),
+    "strides ignored": (
+        DOUBLED,
+        "return 2 * x.as_strided(x.shape, (x.shape[1], 1))",
+        Breakage.LAYOUT,
+        "Wrong when an input is a transposed view",
+    ),
+    "first size kept": (
+        DOUBLED,
+        "n = vars(self).setdefault('n', len(x)); out = x.clone(); out[:n] *= 2; return out",
+        Breakage.ORDER,
+        "Wrong when the same model was first called at other sizes",
+    ),
+}
+
+
+@pytest.fixture(scope="module")
+def searcher():
+    with Verifier(settings=Settings(search_s=1)) as verifier:
+        yield verifier
+
+
+def searched(searcher, answer, body):
+    return searcher.verify(PROBLEM.format(answer), KERNEL.format(body), until="checked")
+
+
+def run_alone(script, folder):
+    (folder / "script.py").write_text(script)
+    return subprocess.run([sys.executable, "-I", "script.py"], cwd=folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_a_planted_fault_is_found_and_described(searcher, fault):
+    answer, body, kind, description = PLANTED[fault]
+    result = searched(searcher, answer, body)
+    assert result.passed
+    assert set(result.labels) == {Label.NO_CUSTOM_KERNEL, Label.FRAGILE}
+    found = {one.kind: one for one in result.counterexamples}[kind]
+    assert found.description.startswith(description)
+    assert (found.effect, found.in_domain) == (Effect.WRONG, False)
+
+
+@pytest.mark.parametrize(
+    "answer", [SOFTMAX, "(x * x).mean(1) - x.mean(1) ** 2", "x.view(-1, 256).exp().sum(0)"]
+)
+def test_nothing_is_found_in_a_reference_given_as_its_own_kernel(searcher, answer):
+    """The second is unsure on some values, and the third rejects some sizes and overflows."""
+    result = searched(searcher, answer, f"return {answer}")
+    assert result.searched_inputs > 10
+    assert (result.counterexamples, result.labels) == ([], [Label.NO_CUSTOM_KERNEL])
+
+
+def test_a_refusal_is_told_apart_from_a_silent_failure(searcher):
+    result = searched(searcher, DOUBLED, "assert x.shape[1] % 4 == 0, 'needs fours'; return 2 * x")
+    assert Label.FRAGILE not in result.labels
+    assert [one.effect for one in result.counterexamples] == [Effect.RAISED]
+    assert "not a multiple of 4" in result.detail
+
+
+def test_a_failure_on_the_tasks_own_input_overturns_the_verdict(searcher):
+    """One draw in twelve breaks it, so the checks before the search often miss it."""
+    results = (searched(searcher, DOUBLED, "return 2 * x + (0.92 < x[0, 0] < 1)") for _ in range(40))
+    result = next(one for one in results if one.search_s and one.verdict is not Verdict.INCONCLUSIVE)
+    assert result.verdict is Verdict.WRONG
+    assert result.counterexamples[0].in_domain
+
+
+def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, tmp_path):
+    answer, body, *_ = PLANTED["tail left out"]
+    script = searched(searcher, answer, body + "  # ''' \"\"\" \\").counterexamples[0].script
+    assert "runs untrusted code" in script[:300]
+    assert "reverify" not in script
+    shown = run_alone(script, tmp_path)
+    assert shown.returncode == 1
+    assert all(side in shown.stdout for side in ("the kernel has", "the reference has", "fp64 gives"))
+    assert run_alone(script.replace(" // 4 * 4", ""), tmp_path).returncode == 0
