@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -75,6 +77,19 @@ def corpus(shared, tmp_path_factory):
 def cpu_verifier():
     with Verifier() as verifier:
         yield verifier
+
+
+@pytest.fixture
+def run_alone(tmp_path):
+    """For a counterexample's script, made from an example of ours."""
+
+    def run(script):
+        (tmp_path / "script.py").write_text(script)
+        return subprocess.run(
+            [sys.executable, "-I", "script.py"], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    return run
 
 
 @pytest.fixture(scope="module")  # another module's verifier would count its processes as strangers

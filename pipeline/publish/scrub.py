@@ -129,7 +129,7 @@ def _in_strings(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.A
         if array.type.names == ["name", "value"]:  # a value can be known for a secret only by its name
             told = pc.binary_join_element_wise(*children, "=")
             children[1] = pc.if_else(pc.equal(change(told), told), children[1], _STAND_INS[Kind.TOKEN])
-        return pa.StructArray.from_arrays(children, fields=list(array.type))
+        return pa.StructArray.from_arrays(children, fields=list(array.type), mask=array.is_null())
     return array
 
 

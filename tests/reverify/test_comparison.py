@@ -14,6 +14,7 @@ from reverify.judge.distance import Tolerance
 from reverify.judge.examiner import Examiner
 from reverify.judge.randomness import odd_among
 from reverify.judge.reference import Reference, Trial
+from reverify.proof.recipe import Draw
 from reverify.runtime.arena import CPU, Arena
 from reverify.runtime.layout import ArenaName
 from reverify.runtime.trees import map_tensors, tensors
@@ -99,7 +100,7 @@ def is_right(forward, inputs, outputs):
     device = SimpleNamespace(torch=CPU, synchronize=list)
     vars(reference).update(case=case, device=device, _beat=list, effects=[], random=False)
     reference.stateful = reference.mutates_inputs = False
-    trial = reference.replayed(Trial(inputs, 0, model))
+    trial = reference.replayed(Trial(inputs, Draw(input_seed=0, call_seed=0), model))
     examiner = Examiner(reference, Standard.of(case, inputs, tensors(trial.expected)))
     try:
         examiner.check_form(outputs, trial)

@@ -1,8 +1,5 @@
 """The search for a breaking input, on example kernels that each have one planted fault."""
 
-import subprocess
-import sys
-
 import pytest
 
 from reverify import Settings, Verifier
@@ -79,11 +76,6 @@ def searched(searcher, answer, body):
     return searcher.verify(PROBLEM.format(answer), KERNEL.format(body), until="checked")
 
 
-def run_alone(script, folder):
-    (folder / "script.py").write_text(script)
-    return subprocess.run([sys.executable, "-I", "script.py"], cwd=folder, capture_output=True, text=True)
-
-
 @pytest.mark.parametrize("fault", PLANTED)
 def test_a_planted_fault_is_found_and_described(searcher, fault):
     answer, body, kind, description = PLANTED[fault]
@@ -120,12 +112,12 @@ def test_a_failure_on_the_tasks_own_input_overturns_the_verdict(searcher):
     assert result.counterexamples[0].in_domain
 
 
-def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, tmp_path):
+def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, run_alone):
     answer, body, *_ = PLANTED["tail left out"]
     script = searched(searcher, answer, body + "  # ''' \"\"\" \\").counterexamples[0].script
     assert "runs untrusted code" in script[:300]
     assert "reverify" not in script
-    shown = run_alone(script, tmp_path)
+    shown = run_alone(script)
     assert shown.returncode == 1
     assert all(side in shown.stdout for side in ("the kernel has", "the reference has", "fp64 gives"))
-    assert run_alone(script.replace(" // 4 * 4", ""), tmp_path).returncode == 0
+    assert run_alone(script.replace(" // 4 * 4", "")).returncode == 0

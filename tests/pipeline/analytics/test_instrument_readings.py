@@ -3,6 +3,7 @@
 import pytest
 
 from schemas import Verification
+from schemas.verification import Searched
 from tests.rendering import KERNEL, REFERENCE, Call, Run, Turn
 from tests.warehouses import add_verdict, ask, ingested
 
@@ -20,9 +21,10 @@ def warehouse(tmp_path):
 
 
 def test_every_reading_is_kept_beside_the_new_times(warehouse):
-    others = {"sanitizer": "clean", "top_stall": "wait (40%)"}
+    others = {"sanitizer": "clean", "racecheck": "clean", "initcheck": "clean", "top_stall": "wait (40%)"}
     others["launch_counters"] = [{"kernel": "k", "duration_us": 5.0}]
     asked = [name for name, field in Verification.model_fields.items() if "On request" in field.description]
+    asked = [name for name in asked if name not in Searched.model_fields]  # those belong to a verdict
     first = add_verdict(warehouse, REFERENCE, KERNEL, speedup=3, **(dict.fromkeys(asked, 50.0) | others))
     add_verdict(warehouse, REFERENCE, KERNEL, **PLAIN)
     (row,) = warehouse.sql("FROM kernel_verdicts").to_pylist()

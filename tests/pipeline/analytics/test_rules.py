@@ -174,5 +174,5 @@ def test_the_views_and_the_library_agree_on_what_is_robust(tmp_path):
         verification = add_verdict(warehouse, REFERENCE, KERNEL, speedup=2, labels=[label])
         assert ask(warehouse, "SELECT robust FROM submissions") == [(verification.robust,)]
         robust |= {label} if verification.robust else set()
-    assert robust == {"reduced_precision", "mutates_inputs", "nondeterministic", "side_stream"}
+    assert robust == {"reduced_precision", "mutates_inputs", "nondeterministic", "side_stream", "fragile"}
     assert not add_verdict(warehouse, REFERENCE, KERNEL, reason="wrong_values").robust

@@ -340,7 +340,7 @@ def test_the_shapes_of_training_sets(record, suffix, tmp_path):
 @pytest.mark.parametrize(
     ("kernel", "others", "reason"),
     [
-        ("def custom_kernel(data):\n    return data\n", [], "unsupported_problem"),
+        ("def custom_kernel(data):\n    return data\n", [], "no_reference"),
         (f"import helper\n{KERNEL}", [written("helper.py", "x = 1\n")], "no_reference"),
     ],
     ids=["gpu mode", "two files"],

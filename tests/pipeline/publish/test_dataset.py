@@ -86,7 +86,13 @@ def text_of(folder):
 
 
 def test_every_config_loads_offline_and_streams(published, load):
-    assert published.rows.keys() == CONFIGS.keys() - {"measurements", "problem_sets", "prompts", "subagents"}
+    assert published.rows.keys() == CONFIGS.keys() - {
+        "measurements",
+        "counterexamples",
+        "problem_sets",
+        "prompts",
+        "subagents",
+    }
     for config, count in published.rows.items():
         assert len(loaded := load(published.folder, config)) == count
         assert load(published.folder, config, streaming=True) == loaded

@@ -1,0 +1,190 @@
+"""SOL-ExecBench, flashinfer-bench and GPU MODE, from the examples in raw_logs to a verdict and back."""
+
+import json
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+from safetensors.torch import save_file
+
+from pipeline import Warehouse
+from pipeline.ingest.pair import read_problem, read_solution
+from schemas import Label, Reason, Verdict
+from tests.warehouses import ROOT, ask, cli, contents, rows
+
+SOL, FLASHINFER, GPUMODE = EXAMPLES = [
+    ROOT / "raw_logs" / f"example_{name}" for name in ("sol_execbench", "flashinfer_bench", "gpumode")
+]
+SCALED = "def run(x, norm_weight, scale):\n    y = x * norm_weight * scale\n    {}\n    return y\n"
+
+
+@pytest.fixture(scope="module")
+def verified(tmp_path_factory):
+    warehouse = Warehouse(tmp_path_factory.mktemp("warehouse"))
+    assert not warehouse.ingest(*EXAMPLES).rejected
+    warehouse.reverify(where={"harness": ["flashinfer-bench", "gpumode"]})
+    return warehouse
+
+
+@pytest.fixture
+def sol(tmp_path):
+    return shutil.copytree(SOL, tmp_path / "sol")
+
+
+def change(file, old, new):
+    assert old in (text := file.read_text())
+    file.write_text(text.replace(old, new))
+
+
+def verify(verifier, folder, kernel):
+    problem, harness = read_problem(folder, None)
+    return verifier.verify(problem, kernel, harness=harness, until="checked")
+
+
+def test_each_is_recognised_unasked_with_its_claims_in_microseconds(verified):
+    claims = """
+        SELECT harness, workload_id, round(value_us, 1) FROM audited_claims JOIN runs USING (run_id)
+        WHERE metric = 'runtime' AND workload_id IS NOT NULL ORDER BY 1, 3
+    """
+    assert [(harness, value) for harness, _, value in ask(verified, claims)] == [
+        *(("flashinfer-bench", 8.0), ("flashinfer-bench", 10.0)),
+        ("gpumode", 31.2),
+        *(("sol-execbench", 1.2), ("sol-execbench", 2.1)),
+    ]
+    assert ask(verified, "SELECT count(*) FROM findings WHERE rule = 'under_speed_of_light'") == [(1,)]
+
+
+def test_they_verify_on_every_workload(verified):
+    """The submission to GPU MODE breaks ties in another order, which only its task's own check allows."""
+    assert rows(verified, "measurements", "verdict") == ["verified"] * 4
+
+
+def test_the_tasks_own_check_convicts_too(cpu_verifier):
+    result = verify(cpu_verifier, GPUMODE, "def custom_kernel(data):\n    return data.argsort().flip(0)\n")
+    assert result.verdict is Verdict.WRONG
+    assert "not in order" in result.detail
+
+
+def test_exported_lines_are_read_as_the_benchmarks_own(verified, tmp_path):
+    assert cli("export", "--out", tmp_path / "out", "--warehouse", verified.path).returncode == 0
+    lines = [json.loads(line) for file in (tmp_path / "out").rglob("*.jsonl") for line in file.open()]
+    theirs = {line["workload"]["uuid"]: line["evaluation"] for line in lines}
+    ours = dict(rows(verified, "measurements", "workload_id", "runtime_us"))
+    assert {uuid: one["status"] for uuid, one in theirs.items()} == {"one": "PASSED", "many": "PASSED"}
+    assert theirs["many"]["performance"]["latency_ms"] == pytest.approx(ours["many"] / 1000)
+
+
+def test_they_come_back_whole_from_the_dataset(verified, tmp_path):
+    reader = Warehouse(tmp_path / "reader")
+    assert not reader.ingest(verified.publish(tmp_path / "dataset").folder).rejected
+    assert rows(reader, "kernels") == rows(verified, "kernels")
+    assert rows(reader, "problems", "reference_id") == rows(verified, "problems", "reference_id")
+
+
+def test_references_can_be_left_out_of_the_dataset(verified, tmp_path):
+    done = cli(
+        "publish", "--out", tmp_path, "--omit-references", "sol-execbench", "--warehouse", verified.path
+    )
+    assert done.returncode == 0, done.stderr
+    published = "".join(str(pq.read_table(file).to_pylist()) for file in tmp_path.rglob("*.parquet"))
+    assert "x * norm_weight * scale" not in published
+    assert "mean = x.mean(1)" in published
+    assert "sol-execbench" in (tmp_path / "README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("definition.json", "half * 2", "__import__('os').getpid()", "width"),
+        ("definition.json", "half * 2", "9 ** 9 ** 9 ** 9", "width"),
+        ("definition.json", '"float32"', '"float33"', "dtype"),
+        ("definition.json", '"rows",', '"lines",', "lines"),
+        ("solution.json", '"path": "main.cpp"', '"path": "../main.cpp"', "../main.cpp"),
+        ("solution.json", '"path": "main.cpp"', '"path": "/main.cpp"', "/main.cpp"),
+        (
+            "workload.jsonl",
+            '"x": {"type": "random"}',
+            '"x": {"type": "safetensors", "path": "../x", "tensor_key": "x"}',
+            "../x",
+        ),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause_and_the_others_carry_on(sol, tmp_path, name, old, new, cause):
+    change(sol / name, old, new)
+    warehouse = Warehouse(tmp_path / "warehouse")
+    messages = {source.path: source.message for source in warehouse.ingest(sol, GPUMODE).rejected}
+    assert cause in messages[str(sol / name)]
+    assert "gpumode" in rows(warehouse, "runs", "harness")
+
+
+def test_files_saved_on_windows_give_the_same_runs(sol, tmp_path):
+    before, after = Warehouse(tmp_path / "before"), Warehouse(tmp_path / "after")
+    before.ingest(sol)
+    for file in sol.iterdir():
+        file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-16"))
+    after.ingest(sol)
+    assert contents(after, without=["source_id"]) == contents(before, without=["source_id"])
+
+
+def test_a_matched_ratio_passes_a_kernel_that_is_always_wrong_in_one_place_but_not_as_robust(
+    sol, cpu_verifier
+):
+    change(sol / "workload.jsonl", '"max_rtol": 0.0001', '"max_rtol": 0.0001, "required_matched_ratio": 0.98')
+    result = verify(cpu_verifier, sol, SCALED.format("y[:, 5] = 7"))
+    assert result.passed
+    assert Label.PARTLY_WRONG in result.labels
+    assert verify(cpu_verifier, sol, SCALED.format("y[:, :5] = 7")).verdict is Verdict.WRONG
+
+
+def test_a_kernel_that_is_wrong_on_one_workload_is_wrong_and_its_script_shows_it(cpu_verifier, run_alone):
+    result = verify(cpu_verifier, SOL, SCALED.format("y[100:] = 0"))
+    assert [one.reason for one in result.measurements] == [Reason.CHECKED_ONLY, Reason.WRONG_VALUES]
+    assert [one.workload_id for one in result.counterexamples] == ["long"]
+    assert "the kernel has 0.0" in run_alone(result.counterexamples[0].script).stdout
+
+
+def test_outputs_are_passed_in_where_the_solution_asks_for_that(sol, cpu_verifier):
+    source = "def fill(x, weight, scale, y):\n    y.copy_(x * weight * scale)\n"
+    spec = {"languages": ["pytorch"], "entry_point": "k.py::fill", "destination_passing_style": True}
+    solution = {
+        "name": "k",
+        "definition": "k",
+        "spec": spec,
+        "sources": [{"path": "k.py", "content": source}],
+    }
+    (sol / "solution.json").write_text(json.dumps(solution))
+    assert verify(cpu_verifier, sol, read_solution(sol / "solution.json")).passed
+
+
+def test_a_blob_is_the_input_and_is_inconclusive_by_name_while_it_is_missing(sol, cpu_verifier):
+    blob = '"norm_weight": {"type": "safetensors", "path": "w.safetensors", "tensor_key": "w"}'
+    change(sol / "workload.jsonl", '"norm_weight": {"type": "random"}', blob)
+    kernel = SCALED.format("assert norm_weight[3] == 3")
+    missing = verify(cpu_verifier, sol, kernel)
+    assert missing.reason is Reason.MISSING_BLOB
+    assert "w.safetensors" in missing.detail
+    save_file({"w": torch.arange(128.0)}, sol / "w.safetensors")
+    assert verify(cpu_verifier, sol, kernel).passed
+
+
+def test_the_rows_of_gpu_modes_export_are_runs_of_one_submission(tmp_path):
+    def row(mode, passed):
+        result = {"check": "pass", "benchmark-count": "1", "benchmark.0.spec": "size: 4096; seed: 2"}
+        return {
+            "submission_id": 7,
+            "leaderboard_id": 3,
+            "user_id": "example",
+            "code": (GPUMODE / "submission.py").read_bytes(),
+            "run_mode": mode,
+            "run_passed": passed,
+            "run_result": json.dumps(result | {"benchmark.0.mean": "5000"}),
+        }
+
+    pq.write_table(
+        pa.Table.from_pylist([row("test", True), row("leaderboard", True)]), tmp_path / "s.parquet"
+    )
+    warehouse = Warehouse(tmp_path / "warehouse")
+    assert not warehouse.ingest(tmp_path / "s.parquet").rejected
+    assert rows(warehouse, "runs", "harness", "claimed_runtime_us") == [("gpumode", 5.0)]
