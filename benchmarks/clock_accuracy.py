@@ -7,7 +7,8 @@ some kernels down, so the table also gives a pair of CUDA events around the call
 import re
 from pathlib import Path
 
-from reverify import Job, Verifier
+from reverify import Verifier
+from schemas import Verification
 
 # The body of `forward`, and the shape of its input.
 CALLS = {
@@ -40,25 +41,27 @@ def source_of(body: str, shape: tuple[int, ...]) -> str:
 def main() -> None:
     probe = Path(__file__).with_name("cupti_model.py").read_text()
     sources = [source_of(*call) for call in CALLS.values()]
-    with Verifier([0]) as verifier:
-        results = verifier.verify_all(Job(reference=source, kernel=source + probe) for source in sources)
     print(
         "| Call | CUPTI, μs | Ours, μs | Clock | Difference | Within 2% or 2 μs | Events, μs | Under CUPTI |"
     )
     print("|---|--:|--:|---|--:|---|--:|--:|")
-    for name, result in zip(CALLS, results, strict=True):
-        printed = re.search(r"^CUPTI (.+)$", result.log or "", re.MULTILINE)
-        if result.runtime_us is None or printed is None:
-            print(f"| {name} | | {result.verdict}: {result.detail} |")
-            continue
-        cupti_us, plain_us, traced_us = map(float, printed[1].split())
-        gap_us = result.runtime_us - cupti_us
-        agrees = "yes" if abs(gap_us) <= max(2, 0.02 * cupti_us) else "**no**"
-        difference = f"{gap_us:+.1f} μs" if cupti_us < 100 else f"{gap_us / cupti_us:+.1%}"
-        print(
-            f"| {name} | {cupti_us:,.1f} | {result.runtime_us:,.1f} | {result.clock} | {difference} | {agrees} "
-            f"| {plain_us:,.1f} | {traced_us:,.1f} |"
-        )
+    with Verifier([0]) as verifier:
+        for name, source in zip(CALLS, sources, strict=True):
+            print(row_of(name, verifier.verify(source, source + probe)), flush=True)
+
+
+def row_of(name: str, result: Verification) -> str:
+    printed = re.search(r"^CUPTI (.+)$", result.log or "", re.MULTILINE)
+    if result.runtime_us is None or printed is None:
+        return f"| {name} | | {result.verdict}: {result.detail} |"
+    cupti_us, plain_us, traced_us = map(float, printed[1].split())
+    gap_us = result.runtime_us - cupti_us
+    agrees = "yes" if abs(gap_us) <= max(2, 0.02 * cupti_us) else "**no**"
+    difference = f"{gap_us:+.1f} μs" if cupti_us < 100 else f"{gap_us / cupti_us:+.1%}"
+    return (
+        f"| {name} | {cupti_us:,.1f} | {result.runtime_us:,.1f} | {result.clock} | {difference} | {agrees} "
+        f"| {plain_us:,.1f} | {traced_us:,.1f} |"
+    )
 
 
 if __name__ == "__main__":

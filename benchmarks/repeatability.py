@@ -28,16 +28,17 @@ def main() -> None:
         )
         for n in range(COPIES)
     ]
+    speedups = []
     with Verifier([0]) as verifier:
-        results = verifier.verify_all(jobs)
-    for v in results:
-        if v.speedup is None:
-            raise SystemExit(f"{v.verdict}: {v.detail}")
-        print(
-            f"  {v.runtime_us:.2f} μs against {v.ref_runtime_us:.2f} by the {v.clock}: {v.speedup:.2f}x "
-            f"[{v.speedup_low:.2f}, {v.speedup_high:.2f}], floor {v.speedup_floor:.2f}x. {v.detail or ''}"
-        )
-    speedups = [v.speedup for v in results]
+        for _, v in verifier.verify_many(jobs):
+            if v.speedup is None:
+                raise SystemExit(f"{v.verdict}: {v.detail}")
+            print(
+                f"  {v.runtime_us:.2f} μs against {v.ref_runtime_us:.2f} by the {v.clock}: {v.speedup:.2f}x "
+                f"[{v.speedup_low:.2f}, {v.speedup_high:.2f}], floor {v.speedup_floor:.2f}x. {v.detail or ''}",
+                flush=True,
+            )
+            speedups.append(v.speedup)
     print(f"The largest speedup is {max(speedups) / min(speedups) - 1:.1%} above the smallest.")
 
 

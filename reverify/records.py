@@ -32,9 +32,8 @@ def verification_of(
     else:
         results = list(zip(workloads, outcomes, strict=True))
         outcome = combined(results)
-    if job.until is Stage.CHECKED and not outcome.reason:
-        outcome = replace(outcome, reason=Reason.CHECKED_ONLY)
-        results = [(workload, replace(one, reason=Reason.CHECKED_ONLY)) for workload, one in results]
+    if job.until is Stage.CHECKED:
+        outcome, results = _untimed(outcome), [(workload, _untimed(one)) for workload, one in results]
     kernel, reference = solution_of(job).kernel_id, problem.id_with(problem.source) if problem else None
     judgement = Judgement(
         verification_id=content_id(kernel, reference, job.precision, device.name, now, secrets.token_hex(8)),
@@ -75,6 +74,11 @@ def verification_of(
     row = Verification.model_validate({name: _storable(value) for group in groups for name, value in group})
     row = row.with_measurements(_measurement(row, *result) for result in results)
     return row.with_counterexamples(_counterexamples(row, cases_of(job, settings), solution_of(job), results))
+
+
+def _untimed(outcome: Outcome) -> Outcome:
+    """Timed calls are checked too, so without them nothing is verified."""
+    return replace(outcome, reason=outcome.reason or Reason.CHECKED_ONLY)
 
 
 def _counterexamples(

@@ -26,7 +26,7 @@ def first_error(output: str) -> str:
     """The first diagnostic that a person would fix, without the folder that it was built in."""
     match = FIRST_ERROR.search(output)
     line = match[0] if match else output.strip().rpartition("\n")[2]
-    return re.sub(r"/\S*/(?=[^/\s]+[:(])", "", line).strip()[:500]
+    return re.sub(r"(?<![\w.])/\S*/(?=[^/\s]+[:(])", "", line).strip()[:500]
 
 
 def missed_in(output: str) -> str | None:

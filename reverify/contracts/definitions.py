@@ -117,7 +117,10 @@ class Signature(Foreign):
             if name not in known:
                 if not isinstance(axis := self.axes.get(name), Derived) or name in within:
                     raise ValueError(f"the axis {name} has no value")
-                size = _evaluated(ast.parse(axis.expression, mode="eval").body, within | {name})
+                try:
+                    size = _evaluated(ast.parse(axis.expression, mode="eval").body, within | {name})
+                except (ArithmeticError, RecursionError) as error:
+                    raise ValueError(f"the expression of the axis {name} fails: {error}") from None
                 if size != int(size) or size < 0:
                     raise ValueError(f"the axis {name} would be {size}")
                 known[name] = int(size)
@@ -136,10 +139,7 @@ class Signature(Foreign):
                     return value
             return ast.literal_eval(node)  # type: ignore[no-any-return]
 
-        try:
-            return {name: value_of(name) for name in self.axes}
-        except (ArithmeticError, RecursionError) as error:
-            raise ValueError(f"an axis's expression fails: {error}") from None
+        return {name: value_of(name) for name in self.axes}
 
     @model_validator(mode="after")
     def _shapes_name_axes(self) -> Self:

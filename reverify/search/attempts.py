@@ -22,6 +22,7 @@ from reverify.runtime.trees import tensors
 from schemas import Breakage, Effect, Verdict
 
 _COPIES = 12  # of the inputs and outputs: in the judge, the arenas and the runner, and in fp64
+_HOST_BYTES_PER_SECOND = 2**26  # on a CPU, one larger attempt would outlast the whole search
 _MOST_NEW_WEIGHT_BYTES = 2**27  # they are drawn on the CPU
 
 
@@ -69,9 +70,10 @@ class Broken:
 
 
 class Attempts:
-    def __init__(self, opened: Evaluation) -> None:
+    def __init__(self, opened: Evaluation, seconds: float) -> None:
         """The kernel has been right in `opened`, whose runner this takes over."""
         self.count = 0
+        self._host_bytes = min(_HOST_BYTES_PER_SECOND * seconds, 2**32)
         self._opened = self._present = opened
         self._base = opened.reference
         self._began_with: dict[str, int] = {}
@@ -143,7 +145,7 @@ class Attempts:
 
     def _fits(self, reference: Reference, *, has_new_weights: bool) -> bool:
         on_gpu = reference.device.torch.type == "cuda"
-        free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else min(free_memory_bytes(), 2**32)
+        free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else min(free_memory_bytes(), self._host_bytes)
         needed_bytes = self.bytes_at(reference.case.resized)
         if needed_bytes > self._opened.problem.moved_bytes * 1.1 and needed_bytes * _COPIES > free_bytes * 2:
             return False

@@ -31,7 +31,7 @@ def search(caller: Caller, request: Search, workloads: Sequence[Posed]) -> None:
     caller.begin("searching")
     caller.tell(Holding(position=posed.position))
     evaluation = Evaluation(caller, posed, request.verify)
-    attempts = Attempts(evaluation)
+    attempts = Attempts(evaluation, request.seconds)
     try:
         evaluation.open(posed.first_trial(request.verify.seed + len(request.verify.cases)))
         _Search(caller, request, posed, attempts).run()

@@ -187,4 +187,4 @@ def test_the_rows_of_gpu_modes_export_are_runs_of_one_submission(tmp_path):
     )
     warehouse = Warehouse(tmp_path / "warehouse")
     assert not warehouse.ingest(tmp_path / "s.parquet").rejected
-    assert rows(warehouse, "runs", "harness", "claimed_runtime_us") == [("gpumode", 5.0)]
+    assert rows(warehouse, "runs", "harness", "claimed_runtime_us") == [("gpumode", pytest.approx(5))]

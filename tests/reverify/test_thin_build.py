@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.builds import Shop
 from reverify import Job, Settings, Verifier
+from reverify.build.diagnosis import first_error
 from reverify.build.requests import Extension
 from reverify.toolchain import Toolchain
 from tests.rendering import KERNEL, REFERENCE
@@ -121,3 +122,8 @@ def test_what_might_build_only_with_thin_headers_never_gets_them(cpu_verifier, s
     extension = Extension(name="example", files={"main.cpp": source}, sources=["main.cpp"], cflags=flags)
     obstacle = cpu_verifier._builder._kit.obstacle(extension)
     assert why in obstacle if why else obstacle is None
+
+
+def test_a_diagnostic_loses_its_build_folder_and_keeps_a_headers_path():
+    line = "/tmp/build/kernel.cu:3:10: fatal error: cutlass/gemm/device/gemm.h: No such file or directory"
+    assert first_error(line) == line.removeprefix("/tmp/build/")
