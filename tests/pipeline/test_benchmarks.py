@@ -34,7 +34,8 @@ def sol(tmp_path):
 
 
 def change(file, old, new):
-    assert old in (text := file.read_text())
+    text = file.read_text()
+    assert old in text
     file.write_text(text.replace(old, new))
 
 
