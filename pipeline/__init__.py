@@ -1,19 +1,19 @@
 """Reads agents' GPU-kernel traces into a warehouse, re-verifies the kernels, and answers questions about them."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pipeline.errors import PipelineError, UsageError
 
 if TYPE_CHECKING:
     from pipeline.api import Warehouse
+    from pipeline.rewards import KernelReward, Reward, reward
 
-__all__ = ["PipelineError", "UsageError", "Warehouse"]
+__all__ = ["KernelReward", "PipelineError", "Reward", "UsageError", "Warehouse", "reward"]
 
 
 def __getattr__(name: str) -> object:
     """Importing pyarrow and pydantic only on first use keeps `pipeline --help` quick."""
-    if name == "Warehouse":
-        from pipeline.api import Warehouse
-
-        return Warehouse
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("pipeline.api" if name == "Warehouse" else "pipeline.rewards"), name)

@@ -60,7 +60,7 @@ def test_a_search_stands_until_the_next_search(tmp_path):
 
 def test_a_verified_kernel_is_pending_until_it_has_been_searched_for_as_long(tmp_path):
     warehouse = ingested(tmp_path, {"t": Run().page()})
-    add_verdict(warehouse, REFERENCE, KERNEL, device="cpu", precision=None, speedup=2, search_s=5)
+    add_verdict(warehouse, REFERENCE, KERNEL, device="cpu", harness="popcornbench", speedup=2, search_s=5)
     assert [warehouse.pending(settings=Settings(search_s=s)).num_rows for s in (0, 5, 6)] == [0, 0, 1]
 
 

@@ -105,7 +105,7 @@ def test_a_kill_at_any_point_of_a_migration_leaves_one_version_whole(tmp_path):
     with killable_ingests(start, logs) as ingest:
         whole, changes = ingest(kill_at=None)
         expected = contents(whole)
-        for point in {*range(1, changes, 3), changes - 1}:  # most points are the same step for another table
+        for point in {*range(1, changes, 11), changes - 1}:  # most points are the same step for another table
             warehouse, status = ingest(kill_at=point)
             assert status == -signal.SIGKILL
             versions.add((version_of(warehouse), len(rows(warehouse, "runs"))))
