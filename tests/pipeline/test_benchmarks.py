@@ -120,9 +120,11 @@ def test_a_bad_file_is_named_with_its_cause_and_the_others_carry_on(sol, tmp_pat
     assert "gpumode" in rows(warehouse, "runs", "harness")
 
 
-def test_files_saved_on_windows_give_the_same_runs(sol, tmp_path):
+def test_files_saved_on_windows_or_with_keys_in_another_order_give_the_same_runs(sol, tmp_path):
     before, after = Warehouse(tmp_path / "before"), Warehouse(tmp_path / "after")
     before.ingest(sol)
+    lines = (json.dumps(json.loads(line), sort_keys=True) for line in (SOL / "workload.jsonl").open())
+    (sol / "workload.jsonl").write_text("\n".join(lines))
     for file in sol.iterdir():
         file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-16"))
     after.ingest(sol)

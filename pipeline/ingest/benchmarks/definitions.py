@@ -95,7 +95,9 @@ class Definition(NamedTuple):
             matched_ratio=allowed.required_matched_ratio,
             error_cap=allowed.max_error_cap,
             allows_negative_inf=allowed.allow_negative_inf,
-            inputs=json.dumps({name: origin.model_dump() for name, origin in line.inputs.items()}),
+            inputs=json.dumps(
+                {name: origin.model_dump() for name, origin in line.inputs.items()}, sort_keys=True
+            ),
         )
 
     def _blob_folder(self, document: Document, workloads: list[Workload]) -> str | None:
