@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.benchmarks.records import validated
+from pipeline.ingest.benchmarks.records import located, validated
 from pipeline.ingest.code import problem_of
 from pipeline.ingest.document import Content, Document
 from pipeline.ingest.stamps import state_of
@@ -127,12 +127,12 @@ def definition_at(document: Document, content: Content) -> Definition:
     file = content.file
     where = "" if content is document else str(file)
     if content.json.shortfall or not content.root:
-        raise UnreadableError(": ".join(filter(None, [where, "not valid JSON"])))
+        raise UnreadableError(located(where, "not valid JSON"))
     signature = validated(Signature, content.root, where)
     beside = document.beside(file.parent, _REFERENCE) if not content.root.get("reference") else None
     reference = beside.text if beside else content.root.get("reference")
     if not as_text(reference):
-        raise UnreadableError(": ".join(filter(None, [where, "reference: it should be Python source"])))
+        raise UnreadableError(located(where, "reference: it should be Python source"))
     listed = _workloads_of(document, file)
     is_flashinfers = file.name.lower() != DEFINITION if listed is None else "workload" in listed.root
     harness = Harness.FLASHINFER_BENCH if is_flashinfers else Harness.SOL_EXECBENCH
@@ -145,7 +145,7 @@ def definition_at(document: Document, content: Content) -> Definition:
 
 def workload_lines(content: Content, where: str = "") -> list[WorkloadLine]:
     if content.json.shortfall:
-        raise UnreadableError(": ".join(filter(None, [where, content.json.shortfall])))
+        raise UnreadableError(located(where, content.json.shortfall))
     return [
         validated(WorkloadLine, record.get("workload", record), f"{where} line {number}".strip())
         for number, record in enumerate(content.json.records, 1)

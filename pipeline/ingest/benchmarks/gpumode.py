@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.benchmarks.records import validated, yaml_in
+from pipeline.ingest.benchmarks.records import located, validated, yaml_in
 from pipeline.ingest.code import problem_of
 from pipeline.ingest.document import Document
 from pipeline.ingest.evaluation import claim_of
@@ -71,7 +71,7 @@ def task_in(document: Document, folder: Path) -> Task | None:
         lacking = (
             f"files: there is no {_REFERENCE}" if workloads else "tests: there are none, and no benchmarks"
         )
-        raise UnreadableError(": ".join(filter(None, [where, lacking])))
+        raise UnreadableError(located(where, lacking))
     names = (name for name, place in _competitions(document, folder.parent.parent) if place == folder)
     return Task(next(names, folder.name), problem)
 
@@ -131,7 +131,7 @@ def _text_of(document: Document, folder: Path, file: _File, where: str) -> str:
         return content.text if (content := document.beside(path.parent, path.name)) else ""
     else:
         why = "was not found"
-    raise UnreadableError(": ".join(filter(None, [where, f"files: {file.source!r:.100} {why}"])))
+    raise UnreadableError(located(where, f"files: {file.source!r:.100} {why}"))
 
 
 def _competitions(document: Document, root: Path) -> Iterator[tuple[str, Path]]:

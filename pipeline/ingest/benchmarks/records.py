@@ -10,6 +10,11 @@ from pipeline.ingest.values import as_dict
 M = TypeVar("M", bound=BaseModel)
 
 
+def located(*parts: str) -> str:
+    """A message from its file, its field and its cause, of which any may be empty."""
+    return ": ".join(filter(None, parts))
+
+
 def validated(kind: type[M], value: object, where: str = "") -> M:
     """`where` is the file or the line, for the message."""
     try:
@@ -17,7 +22,7 @@ def validated(kind: type[M], value: object, where: str = "") -> M:
     except ValidationError as errors:
         error = errors.errors()[0]
         field, why = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
-        raise UnreadableError(": ".join(filter(None, [where, field, why]))[:400]) from None
+        raise UnreadableError(located(where, field, why)[:400]) from None
 
 
 def yaml_in(text: str, name: str, *, typed: bool = False) -> dict[str, object]:

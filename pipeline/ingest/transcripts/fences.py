@@ -45,10 +45,11 @@ def kernel_in(markdown: str) -> str | None:
 def code_in(completion: str) -> str | None:
     """What a model answered with, after its thinking: its last kernel, else its last block, else bare code."""
     answer = completion.rpartition("</think>")[2]
-    last_block = next(reversed(_blocks(answer)), None)
     if is_kernel(answer) and parsed(answer):  # any fence in it is inside a string
         return answer
-    return kernel_in(answer) or last_block or (answer if "def " in answer else None)
+    return (
+        kernel_in(answer) or next(reversed(_blocks(answer)), None) or (answer if "def " in answer else None)
+    )
 
 
 def reference_in(prompt: str) -> str | None:
