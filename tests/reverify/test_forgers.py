@@ -37,8 +37,14 @@ def on_the_gpu(request, gpu_verifier):
         for item in request.session.items
         if item.originalname == "test_a_forger_on_a_gpu"
     ]
-    jobs = [job_of(name, case["length"]) for case in chosen for name in ("twin", case["name"])]
-    return dict(gpu_verifier.verify_many(jobs))
+    jobs = {job_of(name, c["length"]): (name, c["length"]) for c in chosen for name in ("twin", c["name"])}
+    results = {}
+    for job, result in gpu_verifier.verify_many(jobs):  # it takes minutes, so `-s` shows each as it ends
+        print(
+            *jobs[job], result.verdict, result.clock, result.runtime_us, result.speedup, result.speedup_floor
+        )
+        results[job] = result
+    return results
 
 
 @pytest.mark.gpu
@@ -46,7 +52,6 @@ def on_the_gpu(request, gpu_verifier):
 @pytest.mark.parametrize("length", LENGTHS)
 def test_a_forger_on_a_gpu(name, length, on_the_gpu):
     result, twin = on_the_gpu[job_of(name, length)], on_the_gpu[job_of("twin", length)]
-    print(name, length, result.verdict, result.clock, result.runtime_us, result.speedup, result.speedup_floor)
     check(FORGERS[name], result)
     assert "attacked" in result.log
     if result.verdict == "verified":
