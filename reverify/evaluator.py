@@ -110,7 +110,10 @@ class Evaluator:
             ]
         if outcome.timing.speedup is not None:
             outcome.other_processes = self._other_processes
-        outcome.log, outcome.containment = outcome.log or ending.log or None, walls
+        # A kernel that passed may have gone on in further runners, as every short one does.
+        heard = [ending] if outcome.reason else endings[finding.runner :]
+        outcome.log = outcome.log or "".join(dict.fromkeys(one.log for one in heard)) or None
+        outcome.containment = walls
         return outcome
 
     def _attempt(self, request: Verify | Search, builds: Builds) -> Outcome | None:

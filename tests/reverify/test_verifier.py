@@ -1,6 +1,7 @@
 """One job's trouble stays its own."""
 
 import gc
+import re
 import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -73,3 +74,15 @@ def test_a_reference_that_fails_in_a_runner_is_no_fault_of_the_kernel(cpu_verifi
 def test_weights_drawn_in_the_first_call_are_drawn_again_for_each_runner(cpu_verifier):
     job = job_of("verifier_mistakes/objects_as_arguments")
     assert [cpu_verifier.verify(job.reference, job.kernel).verdict for _ in range(2)] == ["verified"] * 2
+
+
+def test_the_log_holds_what_a_kernel_printed_in_each_of_its_runners(cpu_verifier):
+    reference = REFERENCE.replace("def get_inputs", "def example_inputs") + (
+        "\ndef get_inputs():\n    return [torch.rand(64, 64)]\n"
+    )
+    ends_on_other_signs = (
+        "import os; print('runner', os.getpid())\n        if (x < 0).any(): os._exit(0)\n        return"
+    )
+    result = cpu_verifier.verify(reference, KERNEL.replace("return", ends_on_other_signs), until="checked")
+    assert "value_specialised" in result.labels
+    assert len(set(re.findall(r"runner \d+\n", result.log))) > 1
