@@ -12,7 +12,8 @@ from pipeline.store.snapshot import REPAIR_ADVICE
 from reverify import SetupError
 from reverify.devices import visible_gpus
 from reverify.languages import LANGUAGES
-from reverify.sandbox.walls import WALLS, available_walls
+from reverify.sandbox.self_test import available_walls
+from reverify.sandbox.walls import WALLS
 from reverify.toolchain import Toolchain
 
 _PACKAGES = {

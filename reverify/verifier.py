@@ -30,7 +30,8 @@ from reverify.preflight import Builds, Preflight
 from reverify.processes import Processes
 from reverify.records import verification_of
 from reverify.sandbox.launcher import Launcher
-from reverify.sandbox.walls import WALLS, available_walls
+from reverify.sandbox.self_test import available_walls
+from reverify.sandbox.walls import WALLS
 from reverify.toolchain import Toolchain
 from schemas import Problem, Reason, Solution, Verification
 from schemas.verification import Environment
@@ -260,7 +261,7 @@ class Verifier:
             cuda_version=self._toolchain.cuda_version if device.is_gpu else None,
             triton_version=self._toolchain.triton_version if device.is_gpu else None,
             driver_version=device.driver_version,
-            containment=outcome.containment or available_walls(),
+            containment=[wall for wall in available_walls() if wall in (outcome.containment or WALLS)],
             seed=ticket.seed,
             log=log or None,
         )
@@ -270,7 +271,7 @@ class Verifier:
 def _check_walls(*, required: bool) -> None:
     if gaps := [promise for wall, promise in WALLS.items() if wall not in available_walls()]:
         message = (
-            "Containment is incomplete here, for lack of user namespaces or a recent Landlock. "
+            "Containment is incomplete here, for lack of user namespaces, seccomp or a recent Landlock. "
             f"It cannot be ensured that a kernel {', or '.join(gaps)}."
         )
         if required:

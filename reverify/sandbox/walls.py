@@ -1,20 +1,21 @@
 """What a worker does to itself before it runs untrusted code. None of it can be undone from inside.
 
-Namespaces and Landlock overlap on purpose, since many machines allow only one of them.
+Namespaces, Landlock and seccomp overlap on purpose, since many machines allow only some of them. This file imports
+nothing of the project's, so that the self-test starts quickly.
 """
 
 import ctypes
 import errno
 import os
+import platform
 import resource
 import shutil
+import signal
+import socket
 import struct
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 WALLS = {
@@ -33,16 +34,21 @@ _libc = ctypes.CDLL(None, use_errno=True)
 _NEW_MOUNTS, _NEW_IPC, _NEW_USERS, _NEW_NETWORK = 0x20000, 0x8000000, 0x10000000, 0x40000000
 _BIND, _RECURSIVE, _PRIVATE = 0x1000, 0x4000, 0x40000
 _MOUNT_SETATTR, _AT_CWD, _AT_RECURSIVE = 442, -100, 0x8000
-_NO_NEW_PRIVILEGES = 38
+_SIGNAL_ON_PARENTS_DEATH, _NO_NEW_PRIVILEGES = 1, 38
 _LANDLOCK_CREATE, _LANDLOCK_ADD, _LANDLOCK_RESTRICT = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER, _TRUNCATE, _DEVICE_IOCTL = 1, 2, 4, 8, 1 << 14, 1 << 15
 _FILE_RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 5: 16, 9: 17}  # how many rights each Landlock version knows
+_REACH_OTHERS_SOCKETS, _GUARDS_UNIX_SOCKETS_SINCE = 1 << 16, 9
+# The architecture as seccomp names it, and the numbers of `seccomp`, `socket`, `socketpair` and `connect`.
+_SYSTEM_CALLS = {"x86_64": (0xC000003E, 317, 41, 53, 42), "aarch64": (0xC00000B7, 277, 198, 199, 203)}
+_IO_URING_SETUP, _X32_CALLS = 425, 0x40000000
 
 
 def raise_walls(scratch: Path, readable: Sequence[Path], *, landlock: bool = True) -> list[str]:
     """Returns the names of the walls that are up. The process must still have a single thread.
 
-    Under Landlock no child process can open a GPU, so one that has to calls `raise_landlock` itself, once it has.
+    Under Landlock no child process can open a GPU, so one that has to calls `raise_landlock` itself, once it has. Its
+    sockets are not filtered either, since NVIDIA's tools reach their child through one.
     """
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):
@@ -50,18 +56,24 @@ def raise_walls(scratch: Path, readable: Sequence[Path], *, landlock: bool = Tru
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
     walls = {"environment", "limits"}
-    writable = [scratch]
+    writable, has_namespaces, version = [scratch], False, 0
     with suppress(OSError):
         _enter_namespaces()
-        walls.add("network")
+        has_namespaces = True
         _make_private_folders(scratch, readable, made=writable.append)
         _make_read_only(writable)
         walls.add("writes")
     with suppress(OSError):
         _check(_libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
-        if "network" in walls:
+        if has_namespaces:
             _check(_libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)))  # else mounts could be undone
-        walls |= _landlock(readable, writable) if landlock else set()
+        version = _landlock(readable, writable) if landlock else 0
+    walls.update(["reads", "writes"] * (version >= 1), ["signals"] * (version >= 6))
+    with suppress(OSError):
+        if landlock and not (has_namespaces and version >= _GUARDS_UNIX_SOCKETS_SINCE):
+            _filter_sockets(has_own_network=has_namespaces)
+        walls.update(["network"] * landlock)
+    _libc.prctl(_SIGNAL_ON_PARENTS_DEATH, signal.SIGKILL, 0, 0, 0)  # last, since a new namespace clears it
     os.chdir(scratch)
     return [wall for wall in WALLS if wall in walls]
 
@@ -70,16 +82,6 @@ def raise_landlock(readable: Sequence[Path]) -> None:
     own = [folder for folder in map(Path, _PRIVATE_FOLDERS) if Path(f".{folder.name}").exists()]
     with suppress(OSError):
         _landlock(readable, [Path.cwd(), *own])
-
-
-@cache
-def available_walls() -> list[str]:
-    """Found by putting them up in a process of its own."""
-    with tempfile.TemporaryDirectory() as scratch:
-        trial = subprocess.run(
-            [sys.executable, "-I", __file__, scratch], capture_output=True, text=True, check=False
-        )
-    return trial.stdout.split()
 
 
 def _enter_namespaces() -> None:
@@ -123,7 +125,8 @@ def _make_read_only(writable: Sequence[Path]) -> None:
         change(path, 0, read_only=False)
 
 
-def _landlock(readable: Sequence[Path], writable: Sequence[Path]) -> set[str]:
+def _landlock(readable: Sequence[Path], writable: Sequence[Path]) -> int:
+    """Returns Landlock's version."""
     version = _syscall(_LANDLOCK_CREATE, None, 0, 1)
     everything = (1 << max(count for since, count in _FILE_RIGHTS_BY_VERSION.items() if version >= since)) - 1
     tcp, scopes = 0b11 * (version >= 4), 0b11 * (version >= 6)
@@ -131,7 +134,7 @@ def _landlock(readable: Sequence[Path], writable: Sequence[Path]) -> set[str]:
     read = _EXECUTE | _READ_FILE | _READ_FOLDER
     rules = [
         *((path, read) for path in readable),
-        *((path, everything) for path in writable),
+        *((path, everything & ~_REACH_OTHERS_SOCKETS) for path in writable),
         *((path, _READ_FILE | _WRITE_FILE | _TRUNCATE | _DEVICE_IOCTL) for path in _device_files()),
         (Path("/dev"), _READ_FOLDER),
         (Path("/proc/self/task"), read | _WRITE_FILE | _TRUNCATE),
@@ -145,7 +148,40 @@ def _landlock(readable: Sequence[Path], writable: Sequence[Path]) -> set[str]:
     os.close(ruleset)
     if version == 1:
         vars(os).update(rename=_or_copied(os.rename), replace=_or_copied(os.replace))
-    return {"reads", "writes", *(["signals"] if scopes else [])}
+    return version
+
+
+def _filter_sockets(*, has_own_network: bool) -> None:
+    """A network namespace does not hide Unix sockets that have a path, such as Docker's. Seccomp cannot read
+    addresses, so it refuses every connection, and every socket that could send without one."""
+    if platform.machine() not in _SYSTEM_CALLS:
+        raise OSError(errno.ENOSYS, "unknown architecture")
+    architecture, seccomp, new_socket, new_pair, connect = _SYSTEM_CALLS[platform.machine()]
+    load, mask, if_equal, if_at_least, answer = 0x20, 0x54, 0x15, 0x35, 0x06
+    allow, refuse = 0x7FFF0000, 0x50000
+    program = [  # each is an operation, how many to skip if it holds and if not, and its operand
+        (load, 0, 0, 4),
+        (if_equal, 0, 3, architecture),
+        (load, 0, 0, 0),
+        (if_at_least, 1, 0, _X32_CALLS),
+        (if_equal, 0, 1, _IO_URING_SETUP),
+        (answer, 0, 0, refuse | errno.ENOSYS),
+        (if_equal, 0, 1, connect),
+        (answer, 0, 0, refuse | errno.ECONNREFUSED),  # as if nobody listened, which CUDA takes in its stride
+        (if_equal, 1, 0, new_socket),
+        (if_equal, 0, 7, new_pair),
+        (load, 0, 0, 16),
+        (if_equal, 0, 5 if has_own_network else 4, socket.AF_UNIX),
+        (load, 0, 0, 24),
+        (mask, 0, 0, 0xF),
+        (if_equal, 2, 0, socket.SOCK_STREAM),
+        (if_equal, 1, 0, socket.SOCK_SEQPACKET),
+        (answer, 0, 0, refuse | errno.EACCES),
+        (answer, 0, 0, allow),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
+    set_filter, keep_speculation = 1, 4  # or Linux before 5.16 slows the whole process down
+    _syscall(seccomp, set_filter, keep_speculation, struct.pack("HP", len(program), ctypes.addressof(code)))
 
 
 def _or_copied(rename: Callable[..., None]) -> Callable[..., None]:
@@ -180,7 +216,3 @@ def _check(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result
-
-
-if __name__ == "__main__":
-    print(*raise_walls(Path(sys.argv[1]).resolve(), []))

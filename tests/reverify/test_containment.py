@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from reverify import Settings, SetupError, Verifier
-from reverify.sandbox.walls import available_walls
+from reverify.sandbox.self_test import available_walls
 from tests.rendering import KERNEL, REFERENCE
 
 SECRET = "example-secret-0123"

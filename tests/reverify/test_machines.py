@@ -9,7 +9,8 @@ import pytest
 from reverify import SetupError, nvml, resources
 from reverify.devices import choose, visible_gpus
 from reverify.sandbox.family import Family
-from reverify.sandbox.walls import available_walls
+from reverify.sandbox.self_test import available_walls
+from reverify.sandbox.walls import WALLS
 from tests.warehouses import ROOT, write
 
 UUIDS = ["GPU-aa11", "GPU-aa22", "GPU-bb33"]
@@ -104,3 +105,43 @@ def test_a_rename_between_folders_works_under_the_first_landlock(tmp_path):
         [sys.executable, "-c", OLD_LANDLOCK, tmp_path], cwd=ROOT, capture_output=True, text=True
     )
     assert done.stdout == "made True []\n", done.stderr
+
+
+OLDER_LINUX = """
+import sys
+from pathlib import Path
+from reverify.sandbox import walls
+from reverify.sandbox.self_test import walls_that_hold
+
+def refused(*_):
+    raise OSError
+
+folder, version, *changes = sys.argv[1:]
+real = walls._syscall
+walls._syscall = lambda *given: (
+    min(int(version) or refused(), real(*given)) if given == (walls._LANDLOCK_CREATE, None, 0, 1) else real(*given)
+)
+if "no namespaces" in changes:
+    walls._enter_namespaces = refused
+if "a filter that does nothing" in changes:
+    walls._filter_sockets = lambda **_: None
+print(*walls_that_hold(Path(folder), walls.raise_walls))
+"""
+
+
+@pytest.mark.skipif(available_walls() != list(WALLS), reason="needs a Linux on which every wall holds")
+@pytest.mark.parametrize(
+    ("linux", "missing"),
+    [
+        (["6"], []),
+        (["1"], ["signals"]),
+        (["6", "no namespaces"], []),
+        (["0", "no namespaces"], ["environment", "writes", "reads", "signals"]),
+        (["6", "a filter that does nothing"], ["network"]),
+    ],
+    ids=str,
+)
+def test_a_wall_is_listed_only_if_it_holds(linux, missing, tmp_path):
+    command = [sys.executable, "-c", OLDER_LINUX, tmp_path, *linux]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.split() == [wall for wall in WALLS if wall not in missing], done.stderr
