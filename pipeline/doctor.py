@@ -34,6 +34,7 @@ _PACKAGES = {
     },
     "publish": {"datasets": "datasets", "huggingface_hub": "huggingface-hub"},
     "clusters": {"distributed": "'kernel-trace-pipeline[cluster]'"},
+    "serve": dict.fromkeys(("fastapi", "uvicorn", "prometheus_client"), "'kernel-trace-pipeline[serve]'"),
     "notebooks": {"marimo": "'kernel-trace-pipeline[notebooks]'"},
 }
 
@@ -97,5 +98,5 @@ def _containment() -> Check:
 
 def _packages() -> Iterator[Check]:
     for purpose, packages in _PACKAGES.items():
-        missing = [name for module, name in packages.items() if not importlib.util.find_spec(module)]
+        missing = sorted({name for module, name in packages.items() if not importlib.util.find_spec(module)})
         yield Check(purpose, not missing, f"pip install {' '.join(missing)}" if missing else "installed")

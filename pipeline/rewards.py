@@ -48,6 +48,13 @@ class Reward(Record):
         )
 
 
+NO_CODE = Reward(
+    value=0, reason=Grade.NO_CODE, feedback="There is no code. Give the kernel in a fenced block."
+)
+ONLY_WHAT_IS_INSTALLED = ("*",)
+"""For `no_excuse`, so that a model cannot escape a reward of 0 by importing a package that the machine lacks."""
+
+
 def reward(
     verifier: Verifier,
     reference: str | Problem,
@@ -65,8 +72,7 @@ def reward(
 class KernelReward:
     """A reward function for TRL's `GRPOTrainer`. The dataset holds each prompt's reference in `column`.
 
-    It starts a verifier on its first call. By default no missing package is excused, so that a model cannot escape a
-    reward of 0 by importing one.
+    It starts a verifier on its first call. By default no missing package is excused.
     """
 
     def __init__(
@@ -80,7 +86,7 @@ class KernelReward:
     ) -> None:
         self.__name__ = "kernel_reward"  # which TRL logs it under
         self._gpus = gpus
-        self._settings = settings or Settings(no_excuse=("*",))
+        self._settings = settings or Settings(no_excuse=ONLY_WHAT_IS_INSTALLED)
         self._column = column
         self._terms = {"harness": harness, "until": Stage(until)}
 
@@ -114,10 +120,7 @@ def _rewards(
         for reference, text in zip(references, completions, strict=True)
     ]
     made = dict(verifier.verify_many(filter(None, jobs)))
-    no_code = Reward(
-        value=0, reason=Grade.NO_CODE, feedback="There is no code. Give the kernel in a fenced block."
-    )
-    return [Reward.of(made[job]) if job else no_code for job in jobs]
+    return [Reward.of(made[job]) if job else NO_CODE for job in jobs]
 
 
 def _text_of(completion: str | Sequence[Mapping[str, Any]]) -> str:

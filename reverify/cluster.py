@@ -4,7 +4,9 @@ import logging
 import queue
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from itertools import groupby
 from time import monotonic, sleep
 from typing import Any, Self
@@ -12,10 +14,12 @@ from typing import Any, Self
 import distributed
 
 from reverify.devices import CPU, Device, choose
-from reverify.errors import SetupError
-from reverify.job import Job, Settings
+from reverify.errors import AbandonedError, SetupError
+from reverify.job import Job, Settings, settings_of
 from reverify.outcome import Outcome
 from reverify.records import verification_of
+from reverify.sandbox.self_test import available_walls
+from reverify.sandbox.walls import WALLS
 from reverify.verifier import Verifier
 from schemas import Counterexample, Measurement, Reason, Verification
 from schemas.record import Record
@@ -71,22 +75,47 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def verify_many(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Verification]]:
+    def walls(self) -> set[str]:
+        """Those that hold on every present worker."""
+        return set(WALLS).intersection(*self._client.run(available_walls).values())
+
+    def submit(self, job: Job) -> Future[Verification]:
+        """Cancelling the future drops a job that waits. One that a worker has begun runs to its end."""
+        result = Future[Verification]()
+
+        def wait() -> None:
+            with suppress(InvalidStateError):
+                try:
+                    result.set_result(dict(self.verify_many([job], result.cancelled))[job])
+                except Exception as error:
+                    result.set_exception(error)
+
+        threading.Thread(target=wait, daemon=True).start()
+        return result
+
+    def verify_many(
+        self, jobs: Iterable[Job], is_abandoned: Callable[[], bool] = lambda: False
+    ) -> Iterator[tuple[Job, Verification]]:
         """Dask retries a lost worker's tasks. When it gives one up, each of its jobs gets the cluster to itself."""
         suspects: list[Job] = []
-        yield from self._run(_tasks_of(jobs), suspects)
+        yield from self._run(_tasks_of(jobs), suspects, is_abandoned)
         for job in suspects:
             killers: list[Job] = []
-            yield from self._run([[job]], killers)
+            yield from self._run([[job]], killers, is_abandoned)
             if killers:
                 outcome = Outcome(Reason.KILLED_WORKERS, "Every worker that took this job was lost.")
                 yield job, verification_of(job, self.devices[0], self._settings, outcome)
 
-    def _run(self, tasks: Iterable[list[Job]], given_up: list[Job]) -> Iterator[tuple[Job, Verification]]:
+    def _run(
+        self, tasks: Iterable[list[Job]], given_up: list[Job], is_abandoned: Callable[[], bool]
+    ) -> Iterator[tuple[Job, Verification]]:
         waiting, finished = deque(tasks), queue.SimpleQueue["distributed.Future[list[str]]"]()
         running: dict[distributed.Future[list[str]], list[Job]] = {}
         room, counted_at = 0, 0.0
         while waiting or running:
+            if is_abandoned():
+                self._client.cancel(list(running))
+                raise AbandonedError
             if monotonic() - counted_at > _LOOK_EVERY_S:  # workers come and go
                 workers = self._await_workers(
                     "No worker is left. Waiting for another.", _NEXT_WORKER_TIMEOUT_S
@@ -111,7 +140,7 @@ class Cluster:
                 continue
             except (OSError, distributed.CancelledError) as error:
                 raise SetupError(f"The cluster was lost ({error}). Call again to resume.") from error
-            yield from zip(task, map(self._checked, answers), strict=True)
+            yield from zip(task, map(self._checked, task, answers), strict=True)
 
     def _submit(self, task: list[Job]) -> "distributed.Future[list[str]]":
         return self._client.submit(
@@ -125,12 +154,12 @@ class Cluster:
             resources={_RESOURCE: 1 / _TASKS_PER_GPU} if self._on_gpus else None,
         )
 
-    def _checked(self, answer: str) -> Verification:
+    def _checked(self, job: Job, answer: str) -> Verification:
         sent = _Answer.model_validate_json(answer)
         verification = sent.verification.with_measurements(sent.measurements).with_counterexamples(
             sent.counterexamples
         )
-        if verification.settings_id != self._settings.settings_id:
+        if verification.settings_id != settings_of(job, self._settings).settings_id:
             raise SetupError(
                 "A worker has another version of kernel-trace-pipeline. Install the same everywhere."
             )

@@ -1,4 +1,4 @@
-"""The two ways in which verifying stops short."""
+"""The ways in which verifying stops short."""
 
 from pydantic import PositiveInt
 
@@ -11,6 +11,10 @@ _MOST_DETAIL_CHARS = 2000
 
 class SetupError(Exception):
     """This machine cannot verify as asked. The message says what is missing and how to get it."""
+
+
+class AbandonedError(Exception):
+    """Nobody waits for the job any more."""
 
 
 class NotVerifiedError(Exception):

@@ -10,6 +10,7 @@ from reverify.build.requests import Compilation, Extension
 from reverify.contracts import Case
 from reverify.devices import Device
 from reverify.errors import NotVerifiedError
+from reverify.job import Settings
 from reverify.messages import (
     Discovery,
     Finding,
@@ -44,8 +45,7 @@ _MOST_JUDGES_FOR_A_SEARCH = 4
 class Evaluator:
     def __init__(self, processes: Processes, device: Device, work_ahead: Callable[[], int]) -> None:
         """`work_ahead` says how many jobs are waiting, so that processes can be started for them."""
-        self.cases: list[Case] = []
-        """What the present judge holds."""
+        self._held: tuple[list[Case], Settings] | None = None
         self._processes = processes
         self._device = device
         self._work_ahead = work_ahead
@@ -58,11 +58,15 @@ class Evaluator:
         self._announced: set[str] = set()
         self._phases = Phases("idle")
 
+    def holds(self, cases: list[Case], settings: Settings) -> bool:
+        """Whether the present judge has this problem, on these terms."""
+        return self._held == (cases, settings)
+
     def evaluate(self, request: Verify, builds: Builds) -> list[Outcome]:
         """One for each workload. What brings a judge down is the reference's fault, and a new judge does the rest."""
-        if self.cases != request.cases:
+        if not self.holds(request.cases, request.settings):
             self._processes.retire_judge()
-            self.cases, self._unsafe_probes = request.cases, []
+            self._held, self._unsafe_probes = (request.cases, request.settings), []
         self._other_processes, positions = None, range(len(request.cases))
         outcomes: dict[int, Outcome] = {}
         while len(outcomes) < len(positions) and not any(map(ends_the_job, outcomes.values())):
@@ -73,7 +77,7 @@ class Evaluator:
                 loss = self._attempt(request.model_copy(update=rest), builds)
                 self._phases.begin("ending processes")
                 endings, walls = self._processes.end_runners()
-            if loss and self._probe and self._probe not in self._unsafe_probes:
+            if loss and not loss.was_killed and self._probe and self._probe not in self._unsafe_probes:
                 self._unsafe_probes.append(self._probe)
             elif loss:
                 self._findings.insert(0, Finding(position=self._position, outcome=loss))
@@ -103,7 +107,7 @@ class Evaluator:
         if finding.runner_died:
             is_excused = ending.over_memory and finding.limit_is_low
             outcome.reason = Reason.OUT_OF_MEMORY if is_excused else Reason.PROCESS_DIED
-            outcome.detail = f"Its process {ending}."
+            outcome.detail, outcome.was_killed = f"Its process {ending}.", ending.was_killed
         if outcome.reason:
             outcome.proofs = [
                 p.model_copy(update={"description": outcome.detail or ""}) for p in outcome.proofs
@@ -134,7 +138,11 @@ class Evaluator:
         except (EOFError, GarbledError):
             ending = judge.end()
             reason = Reason.OUT_OF_MEMORY if ending.over_memory else Reason.BROKEN_REFERENCE
-            loss = Outcome(reason, f"The reference's process {ending}.")
+            loss = Outcome(reason, f"The reference's process {ending}.", was_killed=ending.was_killed)
+        except BaseException:  # the judge is in the middle of a job
+            self._processes.retire_judge()
+            self._processes.end_runners()
+            raise
         if loss:
             self._processes.retire_judge()
             loss.log = judge.end().log
@@ -142,7 +150,10 @@ class Evaluator:
 
     def _serve(self, judge: Worker, builds: Builds, patience_s: float) -> Outcome | None:
         while True:
-            match message := judge.channel.receive(JudgesNews | JudgesRequest | Done | Spent, patience_s):
+            message = judge.channel.receive_unless(
+                builds.abandoned, JudgesNews | JudgesRequest | Done | Spent, patience_s
+            )
+            match message:
                 case Done():
                     return None
                 case Spent():

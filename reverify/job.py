@@ -14,6 +14,8 @@ from schemas.record import Record
 PROTOCOL_VERSION = 2
 """Raise it whenever the same kernel could get another verdict or time, so that old verdicts count as pending."""
 _DECISIVE = ("stock_build", "compile_baseline", "sanitize", "counters", "energy")
+_Seconds = Annotated[float, Field(gt=0)]
+_Tolerance = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Job(Record):
@@ -29,25 +31,29 @@ class Job(Record):
     """Whose terms apply, unless the settings name a harness. By default, those of its problem's contract."""
     until: Stage = Stage.TIMED
     """Where to stop. A job that passes as far as it goes is `inconclusive`, as `built_only` or `checked_only`."""
+    tolerance: _Tolerance | None = None
+    """In place of the settings' own, as is `timeout_s`."""
+    timeout_s: _Seconds | None = None
 
     @property
     def problem(self) -> tuple[str, str]:
         """Equal for jobs that can share the work on their reference."""
         given = self.reference
         reference = given.id_with(given.source) if isinstance(given, Problem) else given
-        return reference or "", " ".join(filter(None, [self.precision, self.harness]))
+        terms = self.precision, self.harness, self.tolerance, self.timeout_s
+        return reference or "", " ".join(map(str, filter(None, terms)))
 
 
 class Settings(Record):
     """How to verify."""
 
-    timeout_s: Annotated[float, Field(gt=0)] = 60
+    timeout_s: _Seconds = 60
     """The longest that a kernel may take to load, or to answer one call."""
-    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
+    tolerance: _Tolerance | None = None
     """The `atol` and `rtol` that the task gave. By default the workload's, else the harness's."""
     harness: Harness | None = None
     """Judge every job on this harness's terms, whatever its own. It has a column, so `settings_id` leaves it out."""
-    build_timeout_s: Annotated[float, Field(gt=0)] = 900
+    build_timeout_s: _Seconds = 900
     """The longest that one compilation may take."""
     memory_limit_bytes: Annotated[int, Field(gt=0)] | None = None
     """Host memory that one contained process may use, with its children. Half of the machine's by default."""
@@ -76,6 +82,8 @@ class Settings(Record):
     """More folders in which to look for the safetensors files that workloads name."""
     cache_dir: Path | None = None
     """Where builds are kept. By default `PIPELINE_CACHE`, else `~/.cache/kernel-trace-pipeline`."""
+    cache_limit_bytes: Annotated[int, Field(gt=0)] = 20 * 2**30
+    """Past this size, the builds that were used longest ago are removed."""
 
     @property
     def settings_id(self) -> str:
@@ -87,6 +95,10 @@ class Settings(Record):
             *sorted(f"+{name}" for name in self.excuse),
             *sorted(f"-{pattern}" for pattern in self.no_excuse),
         )
+
+
+def settings_of(job: Job, settings: Settings) -> Settings:
+    return settings.model_copy(update=job.model_dump(include={"tolerance", "timeout_s"}, exclude_none=True))
 
 
 def memory_limit_of(settings: Settings) -> int:

@@ -32,6 +32,8 @@ class Outcome:
     missing: str | None = None
     unless_confirmed: Reason | None = None
     """As in NotVerifiedError."""
+    was_killed: bool = False
+    """Whether it rests on a process's death that need not have been that process's doing."""
     precision: Precision | None = None
     tolerance: float | None = None
     timing: Timing = field(default_factory=Timing)

@@ -12,7 +12,7 @@ from reverify.build.client import failure_of
 from reverify.build.progress import Build
 from reverify.build.requests import BuildRequest, Built
 from reverify.devices import Device
-from reverify.errors import Failure, NotVerifiedError
+from reverify.errors import AbandonedError, Failure, NotVerifiedError
 from reverify.excuses import Excuses
 from reverify.job import Job, Settings, cases_of, problem_of, solution_of
 from reverify.languages import languages_of
@@ -45,6 +45,8 @@ class Builds:
         self._requests = 0
         self.prepared: Path | None = None
         """An archive of what its languages compiled ahead."""
+        self.abandoned = threading.Event()
+        """Set once nobody waits for the kernel's verdict."""
 
     def start(self, request: BuildRequest) -> Build:
         self._requests += 1
@@ -55,9 +57,14 @@ class Builds:
         return self._asked[key]
 
     def answer(self, request: BuildRequest) -> Built:
-        return self.start(request).result()
+        built = self.start(request).result()
+        if built.library and not self._builder.cache.still_has(built.library):
+            del self._asked[request.key()]
+            built = self.start(request).result()
+        return built
 
     def discard(self) -> None:
+        self.abandoned.set()
         if self.prepared:
             self.prepared.unlink(missing_ok=True)
 
@@ -83,6 +90,8 @@ class Preflight:
         """The outcome, if there is no point in going on to the device. A few jobs at a time get their turn."""
         solution, has_reference = solution_of(job), job.reference is not None
         with self._places:
+            if builds.abandoned.is_set():
+                raise AbandonedError
             if not (solution.spec and solution.spec.binding):
                 _check_syntax(solution.source)
             self._rehearse(job, builds, discover=True)
@@ -132,22 +141,26 @@ class Preflight:
             discover=discover,
             compile_ahead=can_compile and any(one.compiles_ahead for one in languages_of([solution])),
         )
+        timeout_s = job.timeout_s or self._settings.timeout_s
         with (
             self._launcher.start(Role.REHEARSE, niceness=BACKGROUND // 2) as worker,
             Phases("rehearsal"),
             suppress(EOFError, TimeoutError, GarbledError),
         ):
-            if failure := self._serve(worker.channel, request, builds):
+            if failure := self._serve(worker.channel, request, builds, timeout_s):
                 return failure
             if request.compile_ahead:
                 builds.prepared = self._keep_archive(worker.scratch / PREPARED)
         return None
 
-    def _serve(self, channel: Channel, request: Rehearse, builds: Builds) -> Failure | None:
-        timeout_s, heartbeats = self._settings.timeout_s, 0
+    def _serve(self, channel: Channel, request: Rehearse, builds: Builds, timeout_s: float) -> Failure | None:
+        heartbeats = 0
         channel.send(request)
         while heartbeats <= len(request.cases):
-            match message := channel.receive(BuildRequest | Heartbeat | Failure | Done, timeout_s):
+            message = channel.receive_unless(
+                builds.abandoned, BuildRequest | Heartbeat | Failure | Done, timeout_s
+            )
+            match message:
                 case Failure():
                     return message
                 case Done():

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from reverify.aggregation import combined
 from reverify.contracts import Case
 from reverify.devices import CPU, Device
-from reverify.job import Job, Settings, cases_of, harness_of, problem_of, solution_of
+from reverify.job import Job, Settings, cases_of, harness_of, problem_of, settings_of, solution_of
 from reverify.outcome import Outcome
 from reverify.proof.recipe import effect_of
 from reverify.proof.script import script_of
@@ -38,7 +38,7 @@ def verification_of(
     judgement = Judgement(
         verification_id=content_id(kernel, reference, job.precision, device.name, now, secrets.token_hex(8)),
         verified_at=now,
-        settings_id=settings.settings_id,
+        settings_id=settings_of(job, settings).settings_id,
         kernel_id=kernel,
         kernel_hash=kernel,
         reference_id=reference,

@@ -27,6 +27,7 @@ class Spares:
 
     def stock(self, jobs: int) -> None:
         """Start what so many jobs need. That would disturb a timing."""
+        self._drop_the_dead()
         while len(self) < min(_PER_JOB * jobs, _MOST):
             self._start()
 
@@ -36,6 +37,7 @@ class Spares:
             self._judge = self._seated(Seat.JUDGE)
 
     def take(self, seat: Seat) -> Worker:
+        self._drop_the_dead()
         if seat is not Seat.JUDGE:
             return self._seated(seat)
         judge, self._judge = self._judge or self._seated(seat), None
@@ -44,6 +46,7 @@ class Spares:
         return judge
 
     def await_all(self) -> None:
+        self._drop_the_dead()
         for worker in self._all():
             self._await_ready(worker)
 
@@ -53,6 +56,16 @@ class Spares:
 
     def _all(self) -> list[Worker]:
         return [*self._unseated, *filter(None, [self._judge])]
+
+    def _drop_the_dead(self) -> None:
+        """Those that were killed as they waited. One that died before it was ready has a cause to report."""
+        for worker in [one for one in self._all() if one.has_ended or (one in self._ready and one.has_died)]:
+            worker.end()
+            self._ready.discard(worker)
+            if worker is self._judge:
+                self._judge = None
+            else:
+                self._unseated.remove(worker)
 
     def _start(self) -> None:
         # A call is queued whole before it is timed, and by default only about 1,000 launches fit.

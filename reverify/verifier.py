@@ -5,8 +5,8 @@ import os
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -19,11 +19,11 @@ from reverify.contracts import Case
 from reverify.contracts.definitions import blobs_of
 from reverify.devices import Device, choose
 from reverify.discoveries import with_discoveries
-from reverify.errors import NotVerifiedError, SetupError
+from reverify.errors import AbandonedError, NotVerifiedError, SetupError
 from reverify.evaluator import Evaluator
 from reverify.excuses import Excuses
 from reverify.inspection import inspected
-from reverify.job import Job, Settings, blob_folders, cases_of, memory_limit_of, solution_of
+from reverify.job import Job, Settings, blob_folders, cases_of, memory_limit_of, settings_of, solution_of
 from reverify.messages import Verify
 from reverify.outcome import Outcome
 from reverify.preflight import Builds, Preflight
@@ -39,16 +39,19 @@ from schemas.verification import Environment
 _log = logging.getLogger(__name__)
 _MOST_LOG_CHARS = 16_000
 _MOST_AWAITING_SLOW_BUILDS = 128
+_MOST_TIMES_OVERTAKEN = 16
 
 
 @dataclass(eq=False)
 class _Ticket:
     job: Job
     cases: list[Case]
+    settings: Settings
     builds: Builds
     result: Future[Verification] = field(default_factory=Future)
     seed: int | None = None
     """Drawn once the job has a device."""
+    times_overtaken: int = 0
 
 
 class Verifier:
@@ -110,7 +113,7 @@ class Verifier:
                 "until": until,
             }
         )
-        return self._submit(job).result()
+        return self.submit(job).result()
 
     def verify_all(self, jobs: Iterable[Job]) -> list[Verification]:
         """A batch, side by side. The verifications are in the order of the jobs."""
@@ -120,17 +123,29 @@ class Verifier:
     def verify_many(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Verification]]:
         """Each distinct job with its verification, as they finish."""
         by_problem = sorted(dict.fromkeys(jobs), key=lambda job: job.problem)
-        futures = {self._submit(job): job for job in by_problem}
+        futures = {self.submit(job): job for job in by_problem}
         return ((futures[future], future.result()) for future in as_completed(futures))
+
+    def submit(self, job: Job) -> Future[Verification]:
+        """Returns at once. Cancelling the future ends the job's processes, even while its kernel runs."""
+        settings = settings_of(job, self._settings)
+        ticket = _Ticket(job, cases_of(job, settings), settings, Builds(self._builder))
+        with self._changed:
+            if self._closed:
+                raise SetupError("The verifier is closed.")
+            self._unfinished.add(ticket)
+            ticket.result.add_done_callback(lambda _: self._retire(ticket))
+            self._preparing.submit(self._prepare, ticket)
+            self._changed.notify_all()
+        return ticket.result
 
     def close(self) -> None:
         """End every process. Jobs that have not finished raise SetupError."""
         with self._changed:
             self._closed = True
-            for ticket in self._unfinished:
-                ticket.builds.discard()
-                ticket.result.set_exception(SetupError("The verifier was closed."))
-            self._unfinished.clear()
+            for ticket in list(self._unfinished):
+                with suppress(InvalidStateError):
+                    ticket.result.set_exception(SetupError("The verifier was closed."))
             self._changed.notify_all()
         self._launcher.close()
         self._builder.close()
@@ -138,15 +153,12 @@ class Verifier:
         for thread in self._threads:
             thread.join()
 
-    def _submit(self, job: Job) -> Future[Verification]:
-        ticket = _Ticket(job, cases_of(job, self._settings), Builds(self._builder))
+    def _retire(self, ticket: _Ticket) -> None:
+        ticket.builds.discard()
         with self._changed:
-            if self._closed:
-                raise SetupError("The verifier is closed.")
-            self._unfinished.add(ticket)
-            self._preparing.submit(self._prepare, ticket)
-            self._changed.notify_all()
-        return ticket.result
+            self._unfinished.discard(ticket)
+            if ticket in self._ready:
+                self._ready.remove(ticket)
 
     def _prepare(self, ticket: _Ticket) -> None:
         with self._settling(ticket, self._devices[0]) as finish:
@@ -155,8 +167,11 @@ class Verifier:
                 return
             ticket.cases = list(map(self._with_blobs, ticket.cases))
             with self._changed:
-                self._ready.append(ticket)
-                self._changed.notify_all()
+                if ticket in self._unfinished:
+                    self._ready.append(ticket)
+                    self._changed.notify_all()
+                    return
+        ticket.builds.discard()  # it was cancelled, perhaps before its archive was made
 
     def _with_blobs(self, case: Case) -> Case:
         folders = blob_folders(case.problem, self._settings)
@@ -166,7 +181,7 @@ class Verifier:
     def _work(self, device: Device) -> None:
         processes = Processes(self._launcher, device)
         evaluator = Evaluator(processes, device, lambda: self._jobs_left() - 1)
-        while ticket := self._next(processes, evaluator.cases):
+        while ticket := self._next(processes, evaluator):
             with self._settling(ticket, device) as finish:
                 finish(self._evaluate(ticket, evaluator, device))
         processes.close()
@@ -176,11 +191,14 @@ class Verifier:
         request = Verify(
             cases=ticket.cases,
             solution=solution_of(ticket.job),
-            settings=self._settings,
+            settings=ticket.settings,
             seed=ticket.seed,
             prepared=builds.prepared,
         )
         outcomes = evaluator.evaluate(request, builds)
+        if any(outcome.was_killed for outcome in outcomes):  # a kernel that does it to itself does it again
+            ticket.seed = secrets.randbits(62)
+            outcomes = evaluator.evaluate(request := request.model_copy(update={"seed": ticket.seed}), builds)
         if self._settings.search_s and not any(outcome.reason for outcome in outcomes):
             outcomes = with_discoveries(outcomes, evaluator.search(request, builds), self._settings.search_s)
         for outcome in outcomes:
@@ -190,8 +208,8 @@ class Verifier:
             for outcome, case in zip(outcomes, ticket.cases, strict=True)
         ]
 
-    def _next(self, processes: Processes, held: list[Case]) -> _Ticket | None:
-        """A job whose problem the device's judge already holds, if one is ready."""
+    def _next(self, processes: Processes, evaluator: Evaluator) -> _Ticket | None:
+        """A job whose problem the device's judge already holds, unless the oldest has waited for too many such."""
         with self._changed:
             self._changed.wait_for(lambda: self._closed or self._unfinished)
         try:
@@ -202,7 +220,11 @@ class Verifier:
             self._changed.wait_for(lambda: self._closed or self._ready)
             if self._closed:
                 return None
-            self._ready.remove(ticket := next((t for t in self._ready if t.cases == held), self._ready[0]))
+            ticket = oldest = self._ready[0]
+            if oldest.times_overtaken < _MOST_TIMES_OVERTAKEN:
+                ticket = next((t for t in self._ready if evaluator.holds(t.cases, t.settings)), oldest)
+                oldest.times_overtaken += 1
+            self._ready.remove(ticket)
             return ticket
 
     def _jobs_left(self) -> int:
@@ -215,31 +237,21 @@ class Verifier:
     ) -> Iterator[Callable[[Outcome | list[Outcome]], None]]:
         """However the block ends, whoever waits for the job hears of it."""
 
-        def settle(outcome: Verification | Exception) -> None:
-            ticket.builds.discard()
-            with self._changed:
-                if ticket not in self._unfinished:
-                    return
-                self._unfinished.remove(ticket)
-                if isinstance(outcome, Exception):
-                    ticket.result.set_exception(outcome)
-                else:
-                    ticket.result.set_result(outcome)
-
         def finish(outcome: Outcome | list[Outcome]) -> None:
-            settle(self._verification(ticket, device, outcome))
+            ticket.result.set_result(self._verification(ticket, device, outcome))
 
-        try:
+        with suppress(InvalidStateError):  # it was cancelled meanwhile
             try:
-                yield finish
-            except NotVerifiedError as failure:
-                finish(Outcome.of(failure))
-            except (SetupError, OSError):  # these would fail every other job too
-                raise
+                try:
+                    yield finish
+                except NotVerifiedError as failure:
+                    finish(Outcome.of(failure))
+                except (SetupError, OSError, AbandonedError):  # the first two would fail every other job too
+                    raise
+                except Exception as error:
+                    finish(Outcome(Reason.VERIFIER_ERROR, f"{type(error).__name__}: {error}"[:2000]))
             except Exception as error:
-                finish(Outcome(Reason.VERIFIER_ERROR, f"{type(error).__name__}: {error}"[:2000]))
-        except Exception as error:
-            settle(error)
+                ticket.result.set_exception(error)
 
     def _verification(
         self, ticket: _Ticket, device: Device, outcomes: Outcome | list[Outcome]

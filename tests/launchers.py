@@ -22,7 +22,7 @@ class Launchers:
     def __call__(self, *arguments):
         if (key := repr((arguments, os.environ.get("PYTHONPATH")))) not in self._first:
             self._first[key] = SharedLauncher(*arguments)
-            self._first[key]._await_imports()
+            self._first[key]._warm_zygote()
         launcher = copy.copy(self._first[key])
         launcher._workers = weakref.WeakSet()
         return launcher

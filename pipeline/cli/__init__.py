@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from pipeline.cli import analysis, data, machine, ranking, sharing, verification
+from pipeline.cli import analysis, data, machine, ranking, service, sharing, verification
 from pipeline.errors import PipelineError, UsageError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ for _command in (
     analysis.audit,
     verification.reverify,
     verification.verify,
+    service.serve,
     ranking.leaderboard,
     ranking.rank,
     ranking.compare,

@@ -165,6 +165,14 @@ def devices(gpu: Sequence[str] | None, cpu: bool) -> Sequence[int] | Literal["al
     return () if cpu else "all" if "all" in words else [int(word) for word in words]
 
 
+def devices_with(
+    scheduler: str | None, gpu: Sequence[str] | None, cpu: bool
+) -> Sequence[int] | Literal["all"]:
+    if scheduler and gpu not in (None, ["all"]):
+        raise UsageError("With --scheduler the workers say which GPUs they have, so leave out --gpu.")
+    return devices(["all"] if scheduler and not cpu else gpu, cpu)
+
+
 def harness_named(name: str | None) -> "Harness | None":
     from schemas import Harness
 

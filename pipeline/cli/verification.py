@@ -21,7 +21,16 @@ from pipeline.cli.options import (
     filters,
 )
 from pipeline.cli.rows import cell, print_rows, print_table, to_json
-from pipeline.cli.settings import Architecture, Cpu, Gpus, Scheduler, built_for, devices, with_settings
+from pipeline.cli.settings import (
+    Architecture,
+    Cpu,
+    Gpus,
+    Scheduler,
+    built_for,
+    devices,
+    devices_with,
+    with_settings,
+)
 from pipeline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -76,11 +85,9 @@ def reverify(
     """
     from reverify.devices import visible_gpus
 
-    if scheduler and gpu not in (None, ["all"]):
-        raise UsageError("With --scheduler the workers say which GPUs they have, so leave out --gpu.")
     cpu = cpu or (dry_run and not scheduler and not gpu and not visible_gpus())
     options: dict[str, Any] = {
-        "gpus": devices(["all"] if scheduler and not cpu else gpu, cpu),
+        "gpus": devices_with(scheduler, gpu, cpu),
         "scheduler": scheduler,
         "where": filters(run, model, level, sweep, where),
         "all_attempts": all_attempts,

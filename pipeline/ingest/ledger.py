@@ -44,12 +44,13 @@ def pack(path: str, accounts: Iterable[Account]) -> list[StoredAccount]:
 
 
 class Ledger:
-    def __init__(self, transaction: Transaction) -> None:
+    def __init__(self, transaction: Transaction, *, for_new_runs: bool = False) -> None:
+        """`for_new_runs` saves reading the stored accounts, if none of them can tell of a run that is to be added."""
         self._transaction = transaction
         self.entries: dict[str, Entry] = {}
         self._by_path: defaultdict[str, set[str]] = defaultdict(set)
         self._by_key: defaultdict[Hashable, list[str]] = defaultdict(list)
-        for row in transaction.rows(ACCOUNTS, INDEX_COLUMNS):
+        for row in () if for_new_runs else transaction.rows(ACCOUNTS, INDEX_COLUMNS):
             self._index(entry_of(row))
 
     def at(self, path: str) -> list[Entry]:

@@ -123,6 +123,8 @@ def _cause_is_gone(
     """A new reference, another text or another device makes another task, so those need no check here."""
     if row["verdict"] != Verdict.INCONCLUSIVE:
         return False
+    if row["reason"] in (Reason.BUILT_ONLY, Reason.CHECKED_ONLY):
+        return True
     if row["reason"] == Reason.MISSING_BLOB:
         return blob_is_here(task.reference and task.reference.id, row["missing"])
     if missing := row["missing"]:

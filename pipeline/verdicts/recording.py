@@ -8,7 +8,7 @@ from functools import partial
 from typing import Protocol
 
 from pipeline.progress import Progress
-from pipeline.store import Snapshot, Store
+from pipeline.store import Snapshot, Store, Transaction
 from pipeline.verdicts.attribution import obstacle, with_doubts
 from pipeline.verdicts.pending import Task, solution_in
 from reverify import Job, Settings
@@ -55,6 +55,12 @@ def reverify(
             arrivals.put(None)
     writer.result()
     return made
+
+
+def append_verifications(transaction: Transaction, made: Sequence[Verification]) -> None:
+    transaction.append("verifications", (verification.model_dump() for verification in made))
+    transaction.append("measurements", (one.model_dump() for v in made for one in v.measurements))
+    transaction.append("counterexamples", (one.model_dump() for v in made for one in v.counterexamples))
 
 
 def _verify(
@@ -104,9 +110,6 @@ def _write(store: Store, arrivals: queue.SimpleQueue[Verification | None]) -> No
             batch.append(arrivals.get())
         if made := list(filter(None, batch)):
             with store.write() as transaction:
-                transaction.append("verifications", (verification.model_dump() for verification in made))
-                transaction.append("measurements", (m.model_dump() for v in made for m in v.measurements))
-                scripts = (one.model_dump() for v in made for one in v.counterexamples)
-                transaction.append("counterexamples", scripts)
+                append_verifications(transaction, made)
         if batch[-1] is None:
             return

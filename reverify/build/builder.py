@@ -1,18 +1,16 @@
-"""The build cache. Only the caller writes to it, by renaming, so it has no lock that could go stale."""
+"""Compiling what kernels ask for, side by side and once each."""
 
 import os
 import re
-import shutil
 import stat
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
-from signal import SIGKILL
 
 from reverify.build import targets
+from reverify.build.cache import BuildCache
 from reverify.build.diagnosis import FIRST_ERROR, first_error, missed_in, reason_for
 from reverify.build.messages import Compile, Compiled
 from reverify.build.progress import Build
@@ -26,7 +24,6 @@ from reverify.resources import memory_bytes, usable_cores
 from reverify.sandbox.channel import GarbledError
 from reverify.sandbox.launcher import Launcher
 from reverify.sandbox.messages import Role
-from reverify.temporary import temporary_folder
 from reverify.toolchain import Toolchain
 from schemas import Reason
 
@@ -59,7 +56,9 @@ class Builder:
         self._launcher = launcher
         self._toolchain = toolchain
         self._architectures = sorted({device.architecture for device in devices if device.architecture})
-        self._folder = cache / "builds"
+        self.cache = BuildCache(
+            cache / "builds", settings.cache_limit_bytes, drafts_stale_after_s=2 * settings.build_timeout_s
+        )
         self._settings = settings
         self._excuses = excuses
         lanes = max(1, min(spare_cores(), memory_bytes() // _BYTES_PER_BUILD))
@@ -79,8 +78,9 @@ class Builder:
         kit = self._kit.key if self._kit and isinstance(request, Extension) else None
         key = request.key(self._toolchain.fingerprint, architectures, kit, _CACHE_VERSION)
         with self._lock:
+            self._under_way = {other: build for other, build in self._under_way.items() if not build.is_done}
             if key not in self._under_way:
-                if known := self._obstacle(request) or self._cached(key):
+                if known := self._obstacle(request) or self.cache.get(key):
                     return Build(known)
                 build = self._under_way[key] = Build()
                 build.continue_in(self._pool, partial(self._build, request, key, build))
@@ -118,25 +118,15 @@ class Builder:
             return Built(failure=Reason.NEEDS_OTHER_ARCHITECTURE, output=output)
         return None
 
-    def _cached(self, key: str) -> Built | None:
-        try:
-            built = Built.model_validate_json((self._folder / key / "built.json").read_bytes())
-        except (OSError, ValueError):
-            return None
-        library = self._folder / key / ARTIFACT
-        if built.failure:
-            return built
-        return built.model_copy(update={"library": library}) if library.exists() else None
-
     def _build(self, request: BuildRequest, key: str, build: Build) -> Built | None:
         """None if the stock build is still to confirm a failure."""
         if isinstance(request, Compilation):
-            with self._draft() as draft:
+            with self.cache.draft() as draft:
                 return self._keep(self._compile("own", request, "", draft), draft, key)
         obstacle = self._kit.obstacle(request) if self._kit else None
         if obstacle or not self._kit:
             return self._stock(request, key, obstacle)
-        with self._draft() as draft:
+        with self.cache.draft() as draft:
             built = self._compile("thin", self._kit.applied_to(request), request.module_name(key), draft)
             if not built.failure or self._kit.fails_in_both(request, built.output):
                 return self._keep(built, draft, key)
@@ -145,29 +135,23 @@ class Builder:
         return None
 
     def _stock(self, extension: Extension, key: str, why: str | None) -> Built:
-        with self._draft() as draft:
+        with self.cache.draft() as draft:
             built = self._compile("stock", extension, extension.module_name(key), draft)
             return self._keep(built.model_copy(update={"why_stock": why}), draft, key)
 
-    def _draft(self) -> AbstractContextManager[Path]:
-        (drafts := self._folder / "drafts").mkdir(parents=True, exist_ok=True)
-        return temporary_folder(drafts, "draft-", stale_after_s=2 * self._settings.build_timeout_s)
-
     def _keep(self, built: Built, draft: Path, key: str) -> Built:
         if built.failure and not _is_lasting(built):
-            return built  # only this verifier remembers it
-        (draft / "built.json").write_text(built.model_dump_json())
-        if not self._cached(key):
-            shutil.rmtree(self._folder / key, ignore_errors=True)
-            with suppress(OSError):  # another verifier got there first
-                draft.rename(self._folder / key)
-        with self._lock:
-            del self._under_way[key]
-        return self._cached(key) or Built(
-            failure=Reason.VERIFIER_ERROR, output=f"Cannot write {self._folder}."
-        )
+            return built
+        self.cache.put(key, built, draft)
+        unwritten = Built(failure=Reason.VERIFIER_ERROR, output=f"Cannot write {self.cache.folder}.")
+        return self.cache.get(key) or unwritten
 
     def _compile(self, method: str, build: BuildRequest, name: str, destination: Path) -> Built:
+        """A compiler's death need not be the kernel's doing, so it has to happen twice."""
+        attempt = partial(self._compile_once, method, build, name, destination)
+        return attempt() if (built := attempt()).failure is Reason.PROCESS_DIED else built
+
+    def _compile_once(self, method: str, build: BuildRequest, name: str, destination: Path) -> Built:
         environment = {"TORCH_CUDA_ARCH_LIST": ";".join(self._architectures), **_BUILT_ONCE}
         request = Compile(build=build, module_name=name)
         with (
@@ -182,9 +166,7 @@ class Builder:
                 return self._unfinished(worker.end().cpu_s)
             except (EOFError, GarbledError, OSError):
                 ending = worker.end()
-                is_short = (
-                    ending.over_memory or ending.exit_code == -SIGKILL
-                ) and self._excuses.builds_lack_memory()
+                is_short = (ending.over_memory or ending.was_killed) and self._excuses.builds_lack_memory()
                 reason = Reason.OUT_OF_MEMORY if is_short else Reason.PROCESS_DIED
                 return Built(failure=reason, output=f"{ending.log}\nThe build {ending}.")
             failure, missing = (None, None) if output is None else self._excuses.for_build(output)

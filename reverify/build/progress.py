@@ -21,10 +21,14 @@ class Build:
         if is_slow:
             self._is_done_or_slow.set()
 
+    @property
+    def is_done(self) -> bool:
+        return self._outcome.done()
+
     def turns_out_slow(self) -> bool:
         """Waits until it is done, or is known to take a minute or so."""
         self._is_done_or_slow.wait()
-        return not self._outcome.done()
+        return not self.is_done
 
     def result(self) -> Built:
         return self._outcome.result()

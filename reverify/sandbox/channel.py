@@ -6,10 +6,12 @@ import json
 import select
 import socket
 import struct
+import threading
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar, cast, get_args
 
+from reverify.errors import AbandonedError
 from schemas.record import Record
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ R = TypeVar("R", bound=Record)
 
 _LENGTH = struct.Struct("!I")
 _MOST_BYTES = 64 * 2**20
+_LOOK_EVERY_MS = 200
 
 
 class Done(Record):
@@ -67,6 +70,16 @@ class Channel:
             return kinds[name].model_validate(fields)
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise GarbledError from error
+
+    def receive_unless(self, abandoned: threading.Event, expected: TypeForm[R], timeout_s: float) -> R:
+        """Raises AbandonedError soon after the event is set."""
+        deadline = time.monotonic() + timeout_s
+        poller = select.poll()
+        poller.register(self.socket, select.POLLIN)
+        while not abandoned.is_set():
+            if poller.poll(_LOOK_EVERY_MS) or time.monotonic() > deadline:
+                return self.receive(expected, deadline - time.monotonic())
+        raise AbandonedError
 
     def ask(self, message: Record, expected: TypeForm[R], timeout_s: float | None = None) -> R:
         self.send(message, timeout_s=timeout_s)

@@ -1,6 +1,8 @@
 """The caller's side: starting contained workers and ending them."""
 
+import logging
 import os
+import shutil
 import site
 import socket
 import subprocess
@@ -9,6 +11,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +21,7 @@ from reverify.sandbox.channel import Channel, Done, GarbledError
 from reverify.sandbox.control import Control
 from reverify.sandbox.messages import Contained, Ending, Role, Spawn
 
+_log = logging.getLogger(__name__)
 START_TIMEOUT_S = 300
 _SYSTEM_FOLDERS = ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc", "/opt", "/nix", "/proc", "/sys")
 _FIXED_VARIABLES = {
@@ -50,6 +54,10 @@ class Worker:
     def has_ended(self) -> bool:
         return self._ending is not None
 
+    @property
+    def has_died(self) -> bool:
+        return self.has_ended or self._report.has_message()
+
     def dismiss(self) -> None:
         """Have it killed, without waiting."""
         with self._lock:
@@ -64,6 +72,7 @@ class Worker:
                     self._ending = self._report.receive(Ending, START_TIMEOUT_S)
                 except (EOFError, TimeoutError, GarbledError):
                     self._ending = Ending()
+                    shutil.rmtree(self.scratch, ignore_errors=True)  # which its keeper did not live to do
                 self.control.close()
                 self._report.close()
                 self.channel.close()
@@ -76,21 +85,9 @@ class Launcher:
         self._memory_limit_bytes = memory_limit_bytes
         self._lock = threading.Lock()
         self._workers: weakref.WeakSet[Worker] = weakref.WeakSet()
-        self._warm = self._closed = False
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the zygote
-        ours, theirs = socket.socketpair()
-        self._requests = Channel(ours)
-        with theirs:
-            self._zygote = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "reverify.sandbox.zygote", str(theirs.fileno())],
-                env={**environment, **_FIXED_VARIABLES, "PYTHONPATH": _import_path()},
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=self._errors,
-                stderr=self._errors,
-                cwd="/",
-                start_new_session=True,  # Ctrl-C is for the caller
-            )
+        self._environment = {**environment, **_FIXED_VARIABLES, "PYTHONPATH": _import_path()}
+        self._closed = False
+        self._zygote = _Zygote(self._environment)
 
     def start(
         self,
@@ -100,57 +97,99 @@ class Launcher:
         niceness: int = 0,
         landlock: bool = True,
     ) -> Worker:
-        """A worker sees no GPU unless `environment` gives it one."""
+        """A worker sees no GPU unless `environment` gives it one. One that is lost as it starts gets a second try."""
+        for _ in range(2):
+            worker = self._fork(role, {"CUDA_VISIBLE_DEVICES": "", **(environment or {})}, niceness, landlock)
+            with suppress(EOFError, TimeoutError):
+                worker.walls = worker.channel.receive(Contained, START_TIMEOUT_S).walls
+                return worker
+            worker.end()
+        raise SetupError(f"A contained process could not start:\n{worker.end().log}")
+
+    def close(self) -> None:
+        self._closed = True
+        self._zygote.process.kill()  # whoever holds the lock may be waiting for its imports
         with self._lock:
-            self._await_imports()
+            self._zygote.close()
+            for worker in list(self._workers):
+                worker.dismiss()
+
+    def _fork(self, role: Role, environment: dict[str, str], niceness: int, landlock: bool) -> Worker:
+        with self._lock:
+            requests = self._warm_zygote().requests
             scratch = Path(tempfile.mkdtemp(prefix="reverify-")).resolve()
             (channel, their_channel), (report, their_report) = socket.socketpair(), socket.socketpair()
             control, their_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
             worker = Worker(Channel(channel), Control(control), Channel(report), scratch)
             request = Spawn(
                 role=role,
-                environment={"CUDA_VISIBLE_DEVICES": "", **(environment or {})},
+                environment=environment,
                 scratch=scratch,
                 readable=self.readable,
                 memory_limit_bytes=self._memory_limit_bytes,
                 niceness=niceness,
                 landlock=landlock,
             )
-            with their_channel, their_control, their_report:
-                self._requests.send(
-                    request, [end.fileno() for end in (their_channel, their_control, their_report)]
-                )
+            with their_channel, their_control, their_report, suppress(EOFError):
+                requests.send(request, [end.fileno() for end in (their_channel, their_control, their_report)])
             self._workers.add(worker)
-        try:
-            worker.walls = worker.channel.receive(Contained, START_TIMEOUT_S).walls
-        except (EOFError, TimeoutError) as error:
-            raise SetupError(f"A contained process could not start:\n{worker.end().log}") from error
-        return worker
+            return worker
 
-    def close(self) -> None:
-        self._closed = True
-        self._zygote.kill()
-        self._zygote.wait()
-        with self._lock:
-            for worker in list(self._workers):
-                worker.dismiss()
-            self._requests.close()
-            self._errors.close()
-
-    def _await_imports(self) -> None:
+    def _warm_zygote(self) -> "_Zygote":
         if self._closed:
             raise SetupError("The verifier is closed.")
+        if self._zygote.has_died:
+            _log.warning("The verifier's parent process has stopped, and is started again.")
+            self._zygote.close()
+            self._zygote = _Zygote(self._environment)
+        self._zygote.await_imports()
+        return self._zygote
+
+
+class _Zygote:
+    """The warm parent, from which workers are forked."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        self._is_warm = False
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
+        ours, theirs = socket.socketpair()
+        self.requests = Channel(ours)
+        with theirs:
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "reverify.sandbox.zygote", str(theirs.fileno())],
+                env=environment,
+                pass_fds=[theirs.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=self._errors,
+                stderr=self._errors,
+                cwd="/",
+                start_new_session=True,  # Ctrl-C is for the caller
+            )
+
+    @property
+    def has_died(self) -> bool:
+        """One whose imports raised an error does not count, since the next would fare no better."""
+        if self._is_warm:
+            return self.requests.has_message()  # it never writes again, so this is the line's end
+        return (self.process.poll() or 0) < 0
+
+    def await_imports(self) -> None:
+        if self._is_warm:
+            return
         try:
-            if not self._warm:
-                with Phases("imports"):
-                    self._requests.receive(Done, START_TIMEOUT_S)
-                self._warm = True
-            if self._zygote.poll() is not None:
-                raise EOFError
+            with Phases("imports"):
+                self.requests.receive(Done, START_TIMEOUT_S)
         except (EOFError, TimeoutError) as error:
             self._errors.seek(0)
             output = self._errors.read().decode(errors="replace")[-2000:]
             raise SetupError(f"The verifier's parent process has stopped.\n{output}") from error
+        self._is_warm = True
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.requests.close()
+        self._errors.close()
 
 
 def readable_folders(extra: Sequence[Path]) -> list[str]:

@@ -44,9 +44,16 @@ class Ending(Record):
     cpu_s: float = 0.0
     """Of the worker and all its descendants."""
 
+    @property
+    def was_killed(self) -> bool:
+        """For one that ended unbidden: whether somebody else may have done it, such as Linux when memory is short."""
+        return self.exit_code in (None, -signal.SIGKILL) and not self.over_memory
+
     def __str__(self) -> str:
         if self.over_memory:
             return "used more host memory than it is allowed"
-        if self.exit_code is not None and self.exit_code < 0:
+        if self.exit_code is None:
+            return "was lost"
+        if self.exit_code < 0:
             return f"was ended by a signal ({signal.strsignal(-self.exit_code)})"
         return f"exited with code {self.exit_code}"

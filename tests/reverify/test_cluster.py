@@ -2,6 +2,7 @@ import pytest
 
 from reverify import Job, Settings, SetupError, Verifier
 from reverify.devices import Device
+from reverify.sandbox.self_test import available_walls
 from tests.clusters import cluster
 from tests.reverify.test_zoo import job_of
 
@@ -40,6 +41,8 @@ def test_a_job_that_keeps_killing_workers_is_inconclusive_and_takes_no_other_wit
         Cluster(address, Settings(), on_gpus=False) as on,
     ):
         results = [(job.kernel, v.verdict, v.reason) for job, v in on.verify_many(jobs)]
+        assert on.submit(jobs[0].model_copy(update={"tolerance": 0.1})).result().verdict == "verified"
+        assert on.walls() == set(available_walls())
     assert results == [
         ("before", "verified", None),
         ("fatal", "inconclusive", "killed_workers"),

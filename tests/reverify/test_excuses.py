@@ -69,7 +69,7 @@ def test_a_package_that_the_reference_needs_is_never_the_kernels_fault(cpu_verif
 def test_a_build_that_missed_a_file_is_not_cached(cpu_verifier):
     kernel = job_of("excuses/invented_header").kernel.replace("swiftgemm", "uncached")
     assert cpu_verifier.verify(REFERENCE, kernel).reason == "compile_error"
-    kept = cpu_verifier._builder._folder.glob("*/built.json")
+    kept = cpu_verifier._builder.cache.folder.glob("*/built.json")
     assert not [file for file in kept if "uncached.h" in file.read_text()]
 
 
@@ -96,7 +96,7 @@ def test_failures_that_await_the_stock_build_hold_nothing_up(cpu_verifier, monke
         return compile_now(self, method, build, name, destination) if method == "own" else failed
 
     monkeypatch.setattr(Builder, "_compile", compile_later)
-    monkeypatch.setattr(cpu_verifier._builder, "_folder", tmp_path)
+    monkeypatch.setattr(cpu_verifier._builder.cache, "folder", tmp_path)
     doubtful = [Job(reference=REFERENCE, kernel=loading(f"int n{n};")) for n in range(spare_cores() + 3)]
     results = cpu_verifier.verify_many(
         [*doubtful, Job(reference=REFERENCE, kernel=job_of("excuses/real_header").kernel)]

@@ -1,5 +1,6 @@
 """Machines other than this one, as far as stand-ins for their drivers and kernels can show."""
 
+import os
 import subprocess
 import sys
 
@@ -136,7 +137,7 @@ print(*walls_that_hold(Path(folder), walls.raise_walls))
         (["6"], []),
         (["1"], ["signals"]),
         (["6", "no namespaces"], []),
-        (["0", "no namespaces"], ["environment", "writes", "reads", "signals"]),
+        (["0", "no namespaces"], ["writes", "reads", "signals", *["environment"] * bool(os.getuid())]),
         (["6", "a filter that does nothing"], ["network"]),
     ],
     ids=str,
