@@ -41,6 +41,8 @@ class Story:
     """For each of `verdicts`."""
     counterexamples: list[Row] = field(default_factory=list)
     """For the submitted kernel, the gravest first."""
+    earlier_counterexamples: list[Row] = field(default_factory=list)
+    """For the run's other kernels, each with its `kernel_id`."""
 
     def verdicts_of(self, kernel_id: str | None) -> list[Row]:
         return [verdict for verdict in self.verdicts if verdict["kernel_id"] == kernel_id]
@@ -93,7 +95,8 @@ def stories(database: Database, run_ids: Sequence[str]) -> list[Story]:
     )
     measurements = by_run(_MEASUREMENTS, "verification_id, workload_id")
     counterexamples = by_run(
-        "SELECT run_id, counterexamples.* FROM submissions JOIN counterexamples USING (verification_id)",
+        "SELECT run_id, kernel_id, counterexamples.* FROM kernel_verdicts JOIN counterexamples USING (verification_id) "
+        "QUALIFY device <> 'cpu' OR bool_and(device = 'cpu') OVER (PARTITION BY run_id, kernel_id)",
         "NOT in_domain, effect = 'raised', kind, verification_id",
     )
     tried = {i: {runs[i]["final_kernel_id"], *(call["kernel_id"] for call in calls[i])} for i in runs}
@@ -115,7 +118,10 @@ def stories(database: Database, run_ids: Sequence[str]) -> list[Story]:
             kernels={kernel_id: kernels[kernel_id] for kernel_id in tried[run_id] if kernel_id in kernels},
             problem=problems.get(run["reference_id"]),
             measurements=measurements[run_id],
-            counterexamples=counterexamples[run_id],
+            counterexamples=[c for c in counterexamples[run_id] if c["kernel_id"] == run["final_kernel_id"]],
+            earlier_counterexamples=[
+                c for c in counterexamples[run_id] if c["kernel_id"] != run["final_kernel_id"]
+            ],
         )
         for run_id, run in runs.items()
     ]

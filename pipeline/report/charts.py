@@ -36,7 +36,9 @@ def rates(rows: Sequence[Row]) -> Markup:
         color=_colours("basis", {basis: _BASES[basis] for basis in bases}),
         href="link:N",
     )
-    share = alt.X("low:Q", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"), title="correct rate")
+    share = alt.X(
+        "low:Q", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=5), title="correct rate"
+    )
     intervals = base.mark_rule(strokeWidth=2).encode(x=share, x2="high:Q")
     points = base.mark_circle(size=70, opacity=1).encode(x="rate:Q")
     return _svg(

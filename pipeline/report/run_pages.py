@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pipeline.analytics.database import Row
 from pipeline.analytics.story import Story
+from pipeline.report.attempts import attempts_of
 from pipeline.report.links import kernel_page, run_page, script_file
 from pipeline.report.pages import write_page
 
@@ -21,8 +22,9 @@ def write_run_pages(site: Path, pages: list[RunPage]) -> int:
     for story, listed, is_first_with_kernel in pages:
         kernel = story.kernels.get(story.run["final_kernel_id"])
         values = {"story": story, "listed": listed, "kernel": kernel, "turns": list(_with_changes(story))}
+        values["attempts"] = list(attempts_of(story))
         write_page(site, run_page(story.run["run_id"]), "run", **values)
-        for number, counterexample in enumerate(story.counterexamples, 1):
+        for number, counterexample in enumerate(story.counterexamples + story.earlier_counterexamples, 1):
             (file := site / script_file(story.run["run_id"], number)).parent.mkdir(exist_ok=True)
             file.write_text(counterexample["script"], encoding="utf-8")
         if kernel and is_first_with_kernel:

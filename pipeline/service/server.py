@@ -25,6 +25,7 @@ from reverify.toolchain import Toolchain
 
 _log = logging.getLogger(__name__)
 _LAST_POLLS_S = 1.5  # KernelGYM's client asks for a result only after its job has been answered
+_LAST_BYTES_S = 5
 _KEEP_ALIVE_S = 75  # longer than clients keep a connection, so that none is closed under a request
 
 
@@ -95,7 +96,7 @@ async def _run(app: FastAPI, jobs: Jobs, listener: socket.socket, announce: Call
         ws="none",
         log_level="warning",
         timeout_keep_alive=_KEEP_ALIVE_S,
-        timeout_graceful_shutdown=_LAST_POLLS_S,
+        timeout_graceful_shutdown=_LAST_BYTES_S,
     )
     server, signalled = _Server(config), asyncio.Event()
 

@@ -142,7 +142,7 @@ def test_correct_finds_no_incorrect_run_and_going_back_keeps_the_list(site, page
 
 def test_an_overturned_run_is_among_the_failures_and_its_diagnostic_points_to_the_line(site, page):
     page.goto((site / "index.html").as_uri())
-    assert "decided 15 of those: 13 hold and 2 do not" in page.inner_text(".lead")
+    assert "decided 15 of those: 13 passed and 2 failed" in page.inner_text(".lead")
     page.click("nav >> text=Failures")
     page.locator("table").first.locator("tr", has_text="NameError").locator("a").click()
     assert page.inner_text("h2 >> nth=0") == "Claimed correct, failed verification"
@@ -232,3 +232,15 @@ def test_writing_again_drops_stale_pages_and_touches_no_other_file(tmp_path):
 )
 def test_highlighting_changes_no_text(source):
     assert LexborHTMLParser(f"<div>{numbered(source, 'a')}</div>").text() == source.removesuffix("\n") + "\n"
+
+
+def test_a_runs_page_opens_with_its_false_figure_and_tells_progress_from_noise(tmp_path, page):
+    kernels = [f"{KERNEL}z = {n}\n" for n in range(4)]
+    turns = [Turn([Call("submit_kernel", kernel, SUBMITTED)]) for kernel in kernels]
+    warehouse = ingested(tmp_path, {"run.html": Run(turns).page()})
+    for kernel, speedup in zip(kernels, (2.0, 2.05, 1.5, 3.0), strict=True):
+        add_verdict(warehouse, REFERENCE, kernel, speedup=speedup)
+    page.goto(next(warehouse.report(tmp_path / "site").parent.glob("runs/*.html")).as_uri())
+    assert "The trace prints 0.50 μs for its runtime" in page.inner_text(".verdict")
+    changes = page.locator("table", has_text="Against the best").locator("td:nth-child(5)")
+    assert changes.all_inner_texts() == ["", "within noise", "slower", "faster"]

@@ -3,7 +3,7 @@
 
 const ROWS_AT_ONCE = 100;
 const COLUMNS = ["run", "model", "problem", "sweep", "turns", "claimed", "claimed_speedup", "result", "speedup", "cause"];
-const NAMES = ["model", "problem", "sweep"];
+const NAMES = ["model", "problem"];
 
 const listing = JSON.parse(document.getElementById("listing").textContent);
 const runs = listing.rows.map((row) => Object.fromEntries(listing.fields.map((field, index) => [field, row[index]])));
@@ -23,8 +23,9 @@ function cellOf(run, column) {
   const value = run[column];
   if (column === "run") return element("td", {}, element("a", { href: run.page }, element("code", {}, value.slice(0, 8))));
   if (Array.isArray(value)) return element("td", { className: "number" }, value[1]);
+  if (column === "sweep") return element("td", { className: "clipped", title: value }, value);
   if (NAMES.includes(column)) {
-    return element("td", { className: "name" }, ...value.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]));
+    return element("td", { className: "name" }, ...value.split(/(?<=_)|(?<=[a-z])(?=[A-Z])/).flatMap((part) => [part, element("wbr")]));
   }
   if (column !== "result") return element("td", {}, value);
   const badge = element("span", { className: "badge" }, value);
