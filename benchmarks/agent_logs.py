@@ -18,11 +18,11 @@ from measuring import cost_of, pipeline
 
 from pipeline import Warehouse
 from pipeline.ingest.agents import claude_code, codex
-from pipeline.ingest.document import Document
-from pipeline.ingest.options import Options
+from pipeline.ingest.reading.document import Document
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.walk import Found
 from pipeline.ingest.transcripts.accounts import Telling
 from pipeline.ingest.transcripts.usage import Usage
-from pipeline.ingest.walk import Found
 
 PLAIN_JSON = """
 import json, pathlib, sys

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 from time import monotonic
 
-from pipeline.ingest.pair import read_problem
+from pipeline.ingest.benchmarks.pair import read_problem
 from reverify import Job, Verifier
 from reverify.contracts.definitions import Signature
 from schemas import Problem, Workload

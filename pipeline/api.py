@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from pipeline.analytics.scores import Selection
     from pipeline.analytics.story import Story
     from pipeline.export import ExportReport
+    from pipeline.ingest.editing.removal import Removal
+    from pipeline.ingest.editing.repair import RepairReport
+    from pipeline.ingest.editing.transfer import MergeReport
     from pipeline.ingest.ingestion import IngestReport
-    from pipeline.ingest.removal import Removal
-    from pipeline.ingest.repair import RepairReport
-    from pipeline.ingest.transfer import MergeReport
     from pipeline.publish import PublishReport
     from reverify import Settings
 
@@ -62,7 +62,7 @@ class Warehouse:
     ) -> "IngestReport":
         """Read files, folders and archives. A file that cannot be read is listed in the report, not raised."""
         from pipeline.ingest.ingestion import ingest
-        from pipeline.ingest.options import options_from
+        from pipeline.ingest.reading.options import options_from
 
         defaults = {
             "model": model,
@@ -275,7 +275,7 @@ class Warehouse:
 
     def merge(self, other: PathLike) -> "MergeReport":
         """Take in another warehouse's runs and verifications. The other one is not changed."""
-        from pipeline.ingest.transfer import merge
+        from pipeline.ingest.editing.transfer import merge
 
         if not Path(other, MANIFEST).is_file():
             raise UsageError(f"{other} is not a warehouse: it has no {MANIFEST}.")
@@ -288,7 +288,7 @@ class Warehouse:
 
     def repair(self) -> "RepairReport":
         """Rebuild damaged parts from what the warehouse still holds, and from the ingested files that still exist."""
-        from pipeline.ingest.repair import repair
+        from pipeline.ingest.editing.repair import repair
 
         return repair(self._store)
 
@@ -296,8 +296,8 @@ class Warehouse:
         self, *runs: str, sweep: str | None = None, model: str | None = None, source: PathLike | None = None
     ) -> int:
         """Take out these runs, and those that meet all other conditions. Returns how many. Verifications stay."""
+        from pipeline.ingest.editing.removal import remove
         from pipeline.ingest.ingestion import read_results_again
-        from pipeline.ingest.removal import remove
 
         with self._store.write() as transaction:
             remove(transaction, removal := _removal(transaction, runs, sweep, model, source))
@@ -315,7 +315,7 @@ class Warehouse:
 
     def rename(self, column: str, old: str, new: str, *, dry_run: bool = False) -> int:
         """Show a model, sweep or hardware under a new name, in later ingests too. Returns how many runs change."""
-        from pipeline.ingest.renames import rename, runs_to_rename
+        from pipeline.ingest.editing.renames import rename, runs_to_rename
 
         if dry_run:
             return len(self._store.read(lambda snapshot: runs_to_rename(snapshot, column, old, new)))
@@ -324,7 +324,7 @@ class Warehouse:
 
     def renames(self) -> pa.Table:
         """The aliases that `rename` has stored."""
-        from pipeline.ingest.renames import renames_in
+        from pipeline.ingest.editing.renames import renames_in
 
         return pa.Table.from_pylist(list(map(vars, self._store.read(renames_in))), arrow_schema(Rename))
 
@@ -348,7 +348,7 @@ class Warehouse:
 def _removal(
     snapshot: Snapshot, runs: Sequence[str], sweep: str | None, model: str | None, source: PathLike | None
 ) -> "Removal":
-    from pipeline.ingest.removal import plan_removal
+    from pipeline.ingest.editing.removal import plan_removal
 
     filters = {column: [name] for column, name in (("sweep", sweep), ("model", model)) if name}
     return plan_removal(snapshot, runs, filters, Path(source) if source else None)

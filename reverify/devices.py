@@ -1,7 +1,10 @@
 """The machine's GPUs, as the driver lists them."""
 
 import os
+import subprocess
+import sys
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 from reverify import nvml
@@ -10,6 +13,14 @@ from reverify.errors import SetupError
 _NO_SLICES = (
     "Timing needs a whole GPU, since slices share its power and its clocks. Use one that is not in MIG mode."
 )
+_LIST_AS_CUDA_DOES = """
+import ctypes, uuid
+cuda, count, bits = ctypes.CDLL("libcuda.so.1"), ctypes.c_int(), ctypes.create_string_buffer(16)
+cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count))
+for number in range(count.value):
+    cuda.cuDeviceGetUuid(bits, number)
+    print(f"GPU-{uuid.UUID(bytes=bits.raw)}")
+"""
 
 
 class Device(NamedTuple):
@@ -31,10 +42,13 @@ def visible_gpus() -> list[Device]:
     """In the order of the bus, as `nvidia-smi` numbers them, after `CUDA_VISIBLE_DEVICES` has picked among them.
 
     As for CUDA, that list ends at its first entry which is not the number of a GPU, or the start of one GPU's UUID.
+    Its numbers are CUDA's, which puts the fastest GPU first where they differ.
     """
     gpus = [Device(*row) for row in nvml.listing()]
     if (mask := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
         return gpus
+    if len({gpu.name for gpu in gpus}) > 1 and os.environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
+        gpus = [gpu for uuid in _in_cudas_order() for gpu in gpus if gpu.uuid == uuid] or gpus
     picked: list[Device] = []
     for word in map(str.strip, mask.split(",")):
         named = [
@@ -46,6 +60,14 @@ def visible_gpus() -> list[Device]:
             break
         picked += named
     return picked
+
+
+@cache
+def _in_cudas_order() -> list[str]:
+    """The UUIDs, fastest first by CUDA's own guess. Another process asks, since CUDA reads the mask only once."""
+    unmasked = {name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"}
+    command = [sys.executable, "-I", "-c", _LIST_AS_CUDA_DOES]
+    return subprocess.run(command, env=unmasked, capture_output=True, text=True, check=False).stdout.split()
 
 
 def choose(gpus: Sequence[int] | Literal["all"]) -> list[Device]:

@@ -139,7 +139,7 @@ def sql(
 
 
 def _query_text(query: str | None, file: Path | None) -> str:
-    from pipeline.ingest.decoding import decode
+    from pipeline.ingest.reading.decoding import decode
 
     if file and query:
         raise UsageError("Give a query or --file, not both.")

@@ -137,7 +137,7 @@ def verify(
 
     Exits with 0 if it passed all that was asked, 1 if it failed, and 3 if that cannot be told here, as with no GPU.
     """
-    from pipeline.ingest.pair import read_problem, read_solution
+    from pipeline.ingest.benchmarks.pair import read_problem, read_solution
     from reverify import SetupError, Verifier
 
     (problem, shown), solution = read_problem(reference, settings.harness), read_solution(kernel)

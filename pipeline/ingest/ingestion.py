@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.ingest.baselines import KERNELBENCH_RESULTS, is_baseline_name
-from pipeline.ingest.decoding import decode
-from pipeline.ingest.options import Options
-from pipeline.ingest.stamps import PARSER_VERSION, is_current, state_of
-from pipeline.ingest.walk import MEMBER_MARK, Found, walk
+from pipeline.ingest.benchmarks.baselines import KERNELBENCH_RESULTS, is_baseline_name
+from pipeline.ingest.reading.decoding import decode
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.stamps import PARSER_VERSION, is_current, state_of
+from pipeline.ingest.reading.walk import MEMBER_MARK, Found, walk
 from pipeline.problem_files import problem_files
 from pipeline.progress import Progress, silent
 from pipeline.store import Snapshot, Store, Transaction

@@ -4,16 +4,16 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.archives import MOST_NESTING, Allowance, unpack
-from pipeline.ingest.baselines import is_baseline_name
-from pipeline.ingest.decoding import storable
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.assembling.ledger import Ledger
+from pipeline.ingest.benchmarks.baselines import is_baseline_name
 from pipeline.ingest.formats import ARCHIVE
-from pipeline.ingest.ledger import Ledger
-from pipeline.ingest.options import Options
 from pipeline.ingest.reader import Read, read_files
-from pipeline.ingest.stamps import stamp_of, state_of
-from pipeline.ingest.walk import MEMBER_MARK, Found, walk
+from pipeline.ingest.reading.archives import MOST_NESTING, Allowance, unpack
+from pipeline.ingest.reading.decoding import storable
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.stamps import stamp_of, state_of
+from pipeline.ingest.reading.walk import MEMBER_MARK, Found, walk
 from pipeline.progress import Progress
 from pipeline.store import Transaction
 from pipeline.store.layout import STAMPS

@@ -5,18 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.ingest.account import Account, Reading, UnreadableError
+from pipeline.ingest.accounts.account import Account, Reading, UnreadableError
+from pipeline.ingest.accounts.diagnostic import diagnosed
+from pipeline.ingest.accounts.references import References
 from pipeline.ingest.agents import inspect_eval
-from pipeline.ingest.archives import is_archive
-from pipeline.ingest.decoding import storable
-from pipeline.ingest.diagnostic import diagnosed
-from pipeline.ingest.document import Document
+from pipeline.ingest.assembling.ledger import pack
 from pipeline.ingest.formats import ARCHIVE, COMPANION, FORMATS
-from pipeline.ingest.ledger import pack
-from pipeline.ingest.options import Options
-from pipeline.ingest.references import References
-from pipeline.ingest.stamps import stamp_of
-from pipeline.ingest.walk import Found
+from pipeline.ingest.reading.archives import is_archive
+from pipeline.ingest.reading.decoding import storable
+from pipeline.ingest.reading.document import Document
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.stamps import stamp_of
+from pipeline.ingest.reading.walk import Found
 from pipeline.store.layout import Stamp, StoredAccount
 from pipeline.workers import in_order
 from schemas import Source, SourceStatus

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipeline.analytics.database import Row
-from pipeline.ingest.assembly import RUN_TABLES
+from pipeline.ingest.assembling.assembly import RUN_TABLES
 from pipeline.publish.configs import MOST_RESULT_CHARS
 from pipeline.publish.scrub import Scrubber
 from pipeline.store import Snapshot

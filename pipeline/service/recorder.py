@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Self
 
 from pipeline.errors import PipelineError
-from pipeline.ingest.account import Account, Exactness
-from pipeline.ingest.code import kernel_from, problem_of
-from pipeline.ingest.ledger import Ledger, pack
+from pipeline.ingest.accounts.account import Account, Exactness
+from pipeline.ingest.accounts.code import kernel_from, problem_of
+from pipeline.ingest.assembling.ledger import Ledger, pack
 from pipeline.service.jobs import Finished
 from pipeline.store import Store
 from pipeline.verdicts.recording import append_verifications

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import save_file
 
 from pipeline import Warehouse
-from pipeline.ingest.pair import read_problem, read_solution
+from pipeline.ingest.benchmarks.pair import read_problem, read_solution
 from schemas import Label, Reason, Verdict
 from tests.warehouses import ROOT, ask, cli, contents, rows
 

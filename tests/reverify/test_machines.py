@@ -1,8 +1,10 @@
 """Machines other than this one, as far as stand-ins for their drivers and kernels can show."""
 
 import os
+import shutil
 import subprocess
 import sys
+import uuid
 
 import psutil
 import pytest
@@ -19,8 +21,8 @@ UUIDS = ["GPU-aa11", "GPU-aa22", "GPU-bb33"]
 
 @pytest.fixture
 def three_gpus(monkeypatch):
-    monkeypatch.setattr(nvml, "listing", lambda: [("Example", uuid, "9.0", "1") for uuid in UUIDS])
-    monkeypatch.setattr(nvml, "is_sliced", lambda uuid: uuid == UUIDS[2])
+    monkeypatch.setattr(nvml, "listing", lambda: [("Example", name, "9.0", "1") for name in UUIDS])
+    monkeypatch.setattr(nvml, "is_sliced", lambda name: name == UUIDS[2])
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
@@ -39,6 +41,30 @@ def three_gpus(monkeypatch):
 def test_the_mask_is_read_as_cuda_reads_it(mask, numbers, three_gpus, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", mask)
     assert [gpu.uuid for gpu in visible_gpus()] == [UUIDS[number] for number in numbers]
+
+
+DRIVER = """
+int cuInit(int flags) { return 0; }
+int cuDeviceGetCount(int* count) { *count = 2; return 0; }
+int cuDeviceGetUuid(char* uuid, int number) { uuid[15] = 1 - number; return 0; }
+"""
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_masks_numbers_put_the_fastest_gpu_first(tmp_path, monkeypatch):
+    subprocess.run(
+        ["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"], input=DRIVER, text=True, check=True
+    )
+    cards = [
+        (name, f"GPU-{uuid.UUID(int=number)}", "9.0", "1") for number, name in enumerate(["Slow", "Fast"])
+    ]
+    monkeypatch.setattr(nvml, "listing", lambda: cards)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
+    assert [gpu.name for gpu in visible_gpus()] == ["Fast"]
+    monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
+    assert [gpu.name for gpu in visible_gpus()] == ["Slow"]
 
 
 def test_mig_is_named_in_the_refusal(three_gpus, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pipeline.ingest.pair import read_solution
+from pipeline.ingest.benchmarks.pair import read_solution
 from reverify import Job
 from reverify.languages import LANGUAGES
 from reverify.toolchain import Toolchain

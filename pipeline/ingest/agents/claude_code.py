@@ -5,16 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest.account import Reading, UnreadableError
+from pipeline.ingest.accounts.account import Reading, UnreadableError
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_float, as_int, as_keyword, as_text, as_time
 from pipeline.ingest.agents.events import events_of
-from pipeline.ingest.document import Content, Document
+from pipeline.ingest.reading.document import Content, Document
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.accounts import reading_of
 from pipeline.ingest.transcripts.conversation import Conversation, Helper, ToolUse
 from pipeline.ingest.transcripts.messages import Listener
 from pipeline.ingest.transcripts.tools import actions_of
 from pipeline.ingest.transcripts.usage import Usage, total_of, usage_of
-from pipeline.ingest.values import as_dict, as_dicts, as_float, as_int, as_keyword, as_text, as_time
 
 AGENT = "claude-code"
 _DELEGATES = ("Agent", "Task")

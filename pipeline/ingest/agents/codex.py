@@ -6,10 +6,11 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_int, as_text, as_time
 from pipeline.ingest.agents.codex_scripts import actions_in
 from pipeline.ingest.agents.events import events_of, first_event
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.accounts import reading_of
 from pipeline.ingest.transcripts.conversation import Conversation, Helper, ToolUse, text_of
@@ -17,7 +18,6 @@ from pipeline.ingest.transcripts.messages import Listener
 from pipeline.ingest.transcripts.patches import hunks_in
 from pipeline.ingest.transcripts.tools import actions_of
 from pipeline.ingest.transcripts.usage import Usage, usage_of
-from pipeline.ingest.values import as_dict, as_dicts, as_int, as_text, as_time
 
 AGENT = "codex"
 _COPYING_TAKES = timedelta(seconds=1)

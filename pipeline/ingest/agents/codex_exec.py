@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_keyword, as_text
 from pipeline.ingest.agents.codex import AGENT
 from pipeline.ingest.agents.events import events_of
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.accounts import reading_of
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, ToolUse, joined, text_of
 from pipeline.ingest.transcripts.usage import usage_of
-from pipeline.ingest.values import as_dict, as_dicts, as_keyword, as_text
 
 
 def recognises(document: Document) -> bool:

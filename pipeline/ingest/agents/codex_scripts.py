@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.ingest.decoding import parse_json
+from pipeline.ingest.reading.json_content import parse_json
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.patches import edits_in
 

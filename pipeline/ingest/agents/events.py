@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pipeline.ingest.document import Content
-from pipeline.ingest.values import as_dict, as_dicts, as_keyword
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_keyword
+from pipeline.ingest.reading.document import Content
 
 Event = dict[str, Any]
 

@@ -3,14 +3,14 @@
 import re
 from typing import Any
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_int, as_text, as_time
 from pipeline.ingest.agents.events import events_of, first_event
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.accounts import reading_of
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, ToolUse, joined, text_of
 from pipeline.ingest.transcripts.usage import Usage, total_of, usage_of
-from pipeline.ingest.values import as_dict, as_dicts, as_int, as_text, as_time
 
 AGENT = "gemini-cli"
 _EXIT_CODE = re.compile(r"^Exit Code: (\d+)", re.MULTILINE)

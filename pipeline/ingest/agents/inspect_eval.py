@@ -5,16 +5,25 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.ingest.account import Account, Reading, UnreadableError
-from pipeline.ingest.archives import Allowance
-from pipeline.ingest.decoding import parse_json
-from pipeline.ingest.document import MOST_FILE_BYTES, Document
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.accounts.account import Account, Reading, UnreadableError
+from pipeline.ingest.accounts.values import (
+    as_bool,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_text,
+    as_time,
+    measured,
+)
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.archives import Allowance
+from pipeline.ingest.reading.document import MOST_FILE_BYTES, Document
+from pipeline.ingest.reading.json_content import parse_json
 from pipeline.ingest.transcripts.accounts import Telling
 from pipeline.ingest.transcripts.conversation import Conversation, text_of
 from pipeline.ingest.transcripts.messages import Listener
 from pipeline.ingest.transcripts.usage import Usage, usage_of
-from pipeline.ingest.values import as_bool, as_dict, as_dicts, as_float, as_int, as_text, as_time, measured
 
 if sys.version_info >= (3, 14):
     import zipfile

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.accounts.values import as_dict, as_float, as_int, as_text
 from pipeline.ingest.agents.events import events_of, first_event
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.transcripts.accounts import reading_of
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, Helper, ToolUse, joined
 from pipeline.ingest.transcripts.usage import Usage, total_of
-from pipeline.ingest.values import as_dict, as_float, as_int, as_text
 
 AGENT = "opencode"
 _PLAUSIBLE_MS = range(10**11, 10**14)

@@ -1,1 +1,1 @@
-"""How each benchmark lays its problems and solutions out on disk. They are parsed, and never run."""
+"""How each benchmark lays its problems, solutions and results out on disk. They are parsed, and never run."""

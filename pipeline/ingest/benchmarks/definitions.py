@@ -12,12 +12,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.code import problem_of
+from pipeline.ingest.accounts.values import as_dict, as_text
 from pipeline.ingest.benchmarks.records import located, validated
-from pipeline.ingest.code import problem_of
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.stamps import state_of
-from pipeline.ingest.values import as_dict, as_text
+from pipeline.ingest.reading.document import Content, Document
+from pipeline.ingest.reading.stamps import state_of
 from reverify import blobs
 from reverify.contracts.definitions import DEFINITION, Foreign, Origins, Signature, Variable, blobs_of
 from schemas import Harness, Problem, SourceFile, Tolerance, Workload

@@ -9,12 +9,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.code import problem_of
+from pipeline.ingest.accounts.values import as_dicts, as_float, as_int, as_text, measured
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.benchmarks.records import located, validated, yaml_in
-from pipeline.ingest.code import problem_of
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_dicts, as_float, as_int, as_text, measured
+from pipeline.ingest.reading.document import Document
 from reverify.contracts.definitions import Foreign
 from schemas import Claim, Harness, Problem, SourceFile, Workload
 

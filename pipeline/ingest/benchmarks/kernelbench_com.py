@@ -7,9 +7,9 @@ import ast
 import re
 from collections.abc import Callable
 
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.values import as_dict, as_float
 from pipeline.ingest.benchmarks.records import yaml_in
-from pipeline.ingest.values import as_dict, as_float
 from pipeline.syntax import parsed
 from schemas import Problem, SourceFile, Tolerance, Workload
 

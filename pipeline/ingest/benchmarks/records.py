@@ -4,8 +4,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.values import as_dict
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.values import as_dict
 
 M = TypeVar("M", bound=BaseModel)
 

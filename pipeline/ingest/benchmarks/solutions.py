@@ -7,11 +7,11 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.values import as_dict, as_float, microseconds
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.benchmarks.records import validated
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_dict, as_float, microseconds
+from pipeline.ingest.reading.document import Content, Document
 from reverify.contracts.definitions import Foreign, InnerPath
 from schemas import Claim, Harness, Problem, Solution, SourceFile, Spec
 

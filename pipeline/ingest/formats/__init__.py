@@ -2,10 +2,9 @@
 
 from typing import Protocol
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
 from pipeline.ingest.agents import claude_code, codex, codex_exec, gemini_cli, inspect_eval, opencode
-from pipeline.ingest.baselines import KERNELBENCH_RESULTS
-from pipeline.ingest.document import Document
+from pipeline.ingest.benchmarks.baselines import KERNELBENCH_RESULTS
 from pipeline.ingest.formats import (
     atif,
     chat,
@@ -29,6 +28,7 @@ from pipeline.ingest.formats import (
     solution_file,
     trace_lines,
 )
+from pipeline.ingest.reading.document import Document
 
 ARCHIVE = "archive"
 COMPANION = "companion"

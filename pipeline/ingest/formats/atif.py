@@ -5,15 +5,15 @@ from collections import defaultdict, deque
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest import harbor
-from pipeline.ingest.account import Exactness, Reading, UnreadableError
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.accounts.account import Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_keyword, as_text, as_time
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.document import Content, Document
+from pipeline.ingest.transcripts import harbor
 from pipeline.ingest.transcripts.accounts import Telling
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, Helper, ToolUse, text_of
 from pipeline.ingest.transcripts.saved import SavedFiles
 from pipeline.ingest.transcripts.usage import Usage, usage_of
-from pipeline.ingest.values import as_dict, as_dicts, as_keyword, as_text, as_time
 
 PUBLISHED_ID = "kernel_trace_pipeline_run_id"
 """The key of `extra` by which a trajectory that `publish` wrote names its run."""

@@ -6,15 +6,24 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pipeline.ingest.account import Account, Reading
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.accounts.account import Account, Reading
+from pipeline.ingest.accounts.values import (
+    as_bool,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_keyword,
+    as_text,
+    measured,
+)
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.popcorn.page import arguments_of
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.transcripts.accounts import Telling
 from pipeline.ingest.transcripts.conversation import Conversation, text_of
 from pipeline.ingest.transcripts.messages import Listener, Message
 from pipeline.ingest.transcripts.usage import usage_of
-from pipeline.ingest.values import as_bool, as_dict, as_dicts, as_float, as_int, as_keyword, as_text, measured
 
 _TEXT_FIELDS = ("sweep", "variant", "model", "problem_name", "backend", "precision", "hardware")
 _INTEGER_FIELDS = ("level", "problem_id", "sample_id", "tokens_total")

@@ -1,8 +1,8 @@
 """Files that tell of no run by themselves, and are read along with those that do."""
 
-from pipeline.ingest.account import Reading
-from pipeline.ingest.baselines import is_baseline_name
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.benchmarks.baselines import is_baseline_name
+from pipeline.ingest.reading.document import Document
 
 _NAMES = ("generation_config.yaml", "reward.json", "reward.txt")
 

@@ -1,13 +1,13 @@
 """A definition or a file of workloads. It tells of no run, and is read here only so that its faults are reported."""
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
 from pipeline.ingest.benchmarks.definitions import (
     definition_at,
     is_definition,
     is_workload_line,
     workload_lines,
 )
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from reverify.contracts.definitions import DEFINITION
 
 

@@ -12,13 +12,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.code import kernel_of
+from pipeline.ingest.accounts.values import as_bool, as_dict, as_int, as_text, as_time
 from pipeline.ingest.benchmarks import gpumode
-from pipeline.ingest.code import kernel_of
-from pipeline.ingest.decoding import decode
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_bool, as_dict, as_int, as_text, as_time
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.decoding import decode
+from pipeline.ingest.reading.document import Content, Document
 from schemas import Harness, Run
 from schemas.ids import content_id
 from schemas.traces import ExtraColumn

@@ -6,10 +6,10 @@ A submission's results are those in a file of the same name with another suffix,
 import re
 from collections.abc import Mapping
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.code import kernel_of
 from pipeline.ingest.benchmarks import gpumode
-from pipeline.ingest.code import kernel_of
-from pipeline.ingest.document import Content, Document
+from pipeline.ingest.reading.document import Content, Document
 from schemas import Harness, Run
 from schemas.ids import content_id
 from schemas.traces import ExtraColumn

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.ingest.account import Reading, UnreadableError
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Reading, UnreadableError
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.tables.accounts import TableAccounts
 from pipeline.ingest.tables.advice import as_options, suggested_columns
 from pipeline.ingest.tables.fields import CODE_FIELDS, RESULT_FIELDS, locate

@@ -11,12 +11,20 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.code import kernel_of, problem_of
+from pipeline.ingest.accounts.values import (
+    as_bool,
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_text,
+    microseconds,
+)
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.benchmarks.kernelbench_com import files_of, problem_in
-from pipeline.ingest.code import kernel_of, problem_of
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_bool, as_dict, as_dicts, as_float, as_int, as_text, microseconds
+from pipeline.ingest.reading.document import Content, Document
 from schemas import Claim, Harness, Problem, Run
 from schemas.ids import text_id
 from schemas.traces import ExtraColumn

@@ -1,8 +1,8 @@
 """One kernel of a KernelBench run folder. Only its name says what it is of."""
 
-from pipeline.ingest.account import Reading
-from pipeline.ingest.document import Document
-from pipeline.ingest.run_folder import KERNEL_FILE, RESULTS_FILE, RunFolder
+from pipeline.ingest.accounts.account import Reading
+from pipeline.ingest.benchmarks.run_folder import KERNEL_FILE, RESULTS_FILE, RunFolder
+from pipeline.ingest.reading.document import Document
 
 
 def recognises(document: Document) -> bool:

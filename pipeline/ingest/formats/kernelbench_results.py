@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from pipeline.ingest.account import Account, Reading
-from pipeline.ingest.baseline_times import BaselineTimes
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import (
+from pipeline.ingest.accounts.account import Account, Reading
+from pipeline.ingest.accounts.values import as_dicts, as_float, as_int, microseconds
+from pipeline.ingest.benchmarks.baseline_times import BaselineTimes
+from pipeline.ingest.benchmarks.evaluation import (
     claim_of,
     evaluation_claims,
     evaluation_error,
     evaluation_hardware,
     evaluation_outcome,
 )
-from pipeline.ingest.run_folder import RESULTS_FILE, RunFolder
-from pipeline.ingest.values import as_dicts, as_float, as_int, microseconds
+from pipeline.ingest.benchmarks.run_folder import RESULTS_FILE, RunFolder
+from pipeline.ingest.reading.document import Document
 
 
 def recognises(document: Document) -> bool:

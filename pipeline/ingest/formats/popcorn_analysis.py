@@ -1,10 +1,10 @@
 """PopcornBench's `trace_analysis.csv`. It has no level, so only its row order says which run a row is of."""
 
-from pipeline.ingest.account import Account, Exactness, Reading
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.accounts.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.values import as_int
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.formats import popcorn_results
-from pipeline.ingest.values import as_int
+from pipeline.ingest.reading.document import Document
 
 _METRICS = {
     "timeout_events": "timeouts",

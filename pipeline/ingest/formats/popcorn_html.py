@@ -7,9 +7,8 @@ from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from pipeline.ingest.account import Exactness, Reading, UnreadableError
-from pipeline.ingest.decoding import decode
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.values import as_int
 from pipeline.ingest.popcorn.accounts import page_reading
 from pipeline.ingest.popcorn.characters import normalised
 from pipeline.ingest.popcorn.page import (
@@ -23,7 +22,8 @@ from pipeline.ingest.popcorn.page import (
     stated_size,
     turn_of,
 )
-from pipeline.ingest.values import as_int
+from pipeline.ingest.reading.decoding import decode
+from pipeline.ingest.reading.document import Document
 from schemas import Turn
 
 _OURS = re.compile(r"""class=(?:3D)?["']?(?:tldr|site-title)\b""", re.IGNORECASE)

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_dicts, as_int, as_keyword, as_text
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.values import as_dicts, as_int, as_keyword, as_text
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.document import Document
 from schemas import Harness, Run
 
 _FILE = re.compile(r"(?:.*/)?runs/([^/]+)/(?:([^/]+)/)?[^/]+/level_(\d+)_problem_\d+[^/]*", re.IGNORECASE)

@@ -1,13 +1,13 @@
 """PopcornBench's `all_results.csv`: one row per run, with no code and no runtimes."""
 
 from pipeline.choices import DecimalMark
-from pipeline.ingest.account import Account, Exactness, Reading
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.accounts.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.values import as_bool, as_float, as_int, as_keyword, measured
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.document import Content, Document
 from pipeline.ingest.tables.cells import is_blank
 from pipeline.ingest.tables.notation import Notation, tidy
 from pipeline.ingest.tables.rows import Complaints
-from pipeline.ingest.values import as_bool, as_float, as_int, as_keyword, measured
 from schemas import Harness, Run
 
 _METRICS = {

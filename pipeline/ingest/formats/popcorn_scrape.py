@@ -3,13 +3,13 @@
 import re
 from itertools import pairwise
 
-from pipeline.ingest.account import Exactness, Reading
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Exactness, Reading
 from pipeline.ingest.popcorn.accounts import page_reading
 from pipeline.ingest.popcorn.characters import normalised
 from pipeline.ingest.popcorn.page import FINAL_KERNEL, TITLE, Page, stated_size
 from pipeline.ingest.popcorn.scraped_header import read_header
 from pipeline.ingest.popcorn.scraped_turns import HEADER, Start, find_starts, read_turn
+from pipeline.ingest.reading.document import Document
 from schemas import SourceStatus
 
 _REFERENCE = re.compile(

@@ -2,13 +2,22 @@
 
 from typing import Any
 
-from pipeline.ingest.account import Exactness, Reading
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import evaluation_claims, evaluation_error, evaluation_hardware
+from pipeline.ingest.accounts.account import Exactness, Reading
+from pipeline.ingest.accounts.values import (
+    as_dict,
+    as_dicts,
+    as_float,
+    as_int,
+    as_keyword,
+    as_text,
+    as_time,
+    measured,
+)
+from pipeline.ingest.benchmarks.evaluation import evaluation_claims, evaluation_error, evaluation_hardware
 from pipeline.ingest.popcorn.accounts import page_reading
 from pipeline.ingest.popcorn.characters import normalised
 from pipeline.ingest.popcorn.page import Call, Page, Step
-from pipeline.ingest.values import as_dict, as_dicts, as_float, as_int, as_keyword, as_text, as_time, measured
+from pipeline.ingest.reading.document import Document
 from schemas import Turn
 
 _VARIANTS = ("original", "popcorn", "popcorn2", "hardware_translation_stub")

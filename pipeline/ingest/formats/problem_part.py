@@ -1,8 +1,8 @@
 """The other files of a problem's folder, and the blobs of its workloads. They are read along with its solutions."""
 
-from pipeline.ingest.account import Reading
+from pipeline.ingest.accounts.account import Reading
 from pipeline.ingest.benchmarks import gpumode, kernelbench_com
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from reverify.contracts.definitions import DEFINITION
 
 _MARKS = {DEFINITION, gpumode.TASK, kernelbench_com.SETTINGS}

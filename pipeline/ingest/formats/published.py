@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
-from pipeline.ingest.code import kernel_of, problem_of
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.code import kernel_of, problem_of
+from pipeline.ingest.reading.document import Document
 from pipeline.restore import Restoration
 from schemas import (
     TABLES,

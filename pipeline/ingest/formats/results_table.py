@@ -1,8 +1,8 @@
 """A table of results that has no code. Of any other table, this says which options it needs."""
 
-from pipeline.ingest.account import Reading
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Reading
 from pipeline.ingest.formats.kernel_table import read_sheets
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.tables.advice import as_options, suggested_columns
 from pipeline.ingest.tables.fields import CODE_FIELDS, PROBLEM_FIELDS, RESULT_FIELDS, locate
 from pipeline.ingest.tables.sheet import Sheet

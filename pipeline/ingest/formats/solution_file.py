@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.code import kernel_from
+from pipeline.ingest.accounts.values import as_bool, as_dicts, as_int, as_text
 from pipeline.ingest.benchmarks.definitions import definition_named
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from pipeline.ingest.benchmarks.solutions import PASSED, Result, Stated, run_columns, solution_key, stated_in
-from pipeline.ingest.code import kernel_from
-from pipeline.ingest.document import Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_bool, as_dicts, as_int, as_text
+from pipeline.ingest.reading.document import Document
 from schemas import Kernel, Problem, Run
 from schemas.ids import content_id
 from schemas.traces import ExtraColumn

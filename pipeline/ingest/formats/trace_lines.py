@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.account import Account, Exactness, Reading, UnreadableError
+from pipeline.ingest.accounts.code import kernel_from
+from pipeline.ingest.accounts.values import as_dict, as_dicts, as_int, as_text, as_time
 from pipeline.ingest.benchmarks.definitions import Definition, WorkloadLine, definition_named, root_of
 from pipeline.ingest.benchmarks.records import validated
 from pipeline.ingest.benchmarks.solutions import Result, Stated, run_columns, stated_in
-from pipeline.ingest.code import kernel_from
-from pipeline.ingest.document import Document
 from pipeline.ingest.formats.solution_file import run_of
-from pipeline.ingest.values import as_dict, as_dicts, as_int, as_text, as_time
+from pipeline.ingest.reading.document import Document
 from reverify.contracts.definitions import Foreign
 from schemas import Kernel
 from schemas.ids import content_id

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.values import as_int, as_spelled_time, measured, microseconds
 from pipeline.ingest.popcorn.cell_claims import cell_claims
 from pipeline.ingest.popcorn.copies import PageCode
 from pipeline.ingest.popcorn.page import HEADER, Call, Page
 from pipeline.ingest.popcorn.result_claims import device_named, result_claims
-from pipeline.ingest.values import as_int, as_spelled_time, measured, microseconds
 from schemas import Claim, Harness, Run, ToolCall
 
 _TIMED_IN_MILLISECONDS = frozenset(

@@ -2,8 +2,8 @@
 
 import re
 
+from pipeline.ingest.accounts.values import number_and_unit
 from pipeline.ingest.popcorn.page import HEADER
-from pipeline.ingest.values import number_and_unit
 from schemas import Claim
 
 STALLS = "warp stalls (top 5)"

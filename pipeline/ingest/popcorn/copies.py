@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pipeline.ingest.code import kernel_of, problem_of, squashed
+from pipeline.ingest.accounts.code import kernel_of, problem_of, squashed
 from pipeline.ingest.popcorn.page import Page
 from pipeline.restore import Loss, Restoration, Size, loss_of, restore
 from schemas import Damage, Fidelity, Kernel, Problem

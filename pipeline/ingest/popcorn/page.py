@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from pipeline.ingest.decoding import parse_json
-from pipeline.ingest.values import as_float, as_int
+from pipeline.ingest.accounts.values import as_float, as_int
+from pipeline.ingest.reading.json_content import parse_json
 from pipeline.restore import Size
 from schemas import Turn
 

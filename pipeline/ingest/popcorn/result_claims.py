@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pipeline.ingest.values import number_and_unit
+from pipeline.ingest.accounts.values import number_and_unit
 from schemas import Claim
 
 _NUMBER = r"(?:-?\d+(?:,\d{3})*+\.?\d*(?:e[-+]?\d+)?|nan|-?inf|\?)"

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from pipeline.ingest.account import Account, Exactness, UnreadableError
-from pipeline.ingest.code import kernel_of, problem_of
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Account, Exactness, UnreadableError
+from pipeline.ingest.accounts.code import kernel_of, problem_of
+from pipeline.ingest.accounts.values import as_keyword, measured
+from pipeline.ingest.reading.document import Document
 from pipeline.ingest.tables.cells import Quantity, text_of
 from pipeline.ingest.tables.fields import MICROSECONDS_IN, RUNTIME_FIELDS
 from pipeline.ingest.tables.rows import Row, Rows
 from pipeline.ingest.tables.sheet import Sheet
-from pipeline.ingest.values import as_keyword, measured
 from schemas import Claim, Run
 from schemas.traces import ExtraColumn
 

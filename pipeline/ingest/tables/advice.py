@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 
+from pipeline.ingest.accounts.values import as_bool, as_float
 from pipeline.ingest.tables.sheet import Sheet
 from pipeline.ingest.transcripts.fences import is_kernel
-from pipeline.ingest.values import as_bool, as_float
 
 _ROWS_TO_TRY = 200
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import NamedTuple
 
+from pipeline.ingest.accounts.values import as_bool, as_keyword
 from pipeline.ingest.tables.fields import MICROSECONDS_IN, Kind
 from pipeline.ingest.tables.notation import DIGITS, tidy
-from pipeline.ingest.values import as_bool, as_keyword
 
 _NOT_GIVEN = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "–", "—", "?"))
 _QUANTITY = re.compile(rf"(\$|usd)? ?({DIGITS.pattern})(?: ?(?:±|\+/-) ?[\d.,]+)? ?(\D*)")

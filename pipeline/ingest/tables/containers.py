@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.decoding import JsonContent
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.values import as_dicts
+from pipeline.ingest.reading.json_content import JsonContent
 from pipeline.ingest.tables.sheet import Cells, Sheet, column_key, header_in, sheet_of
-from pipeline.ingest.values import as_dicts
 
 _MOST_WORKBOOK_BYTES = 2**29
 _WORKBOOK_PARTS = ("xl/workbook.xml", "xl/workbook.bin", "content.xml")

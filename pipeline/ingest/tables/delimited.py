@@ -6,7 +6,7 @@ import re
 from functools import cached_property
 from itertools import islice
 
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
 from pipeline.ingest.tables.sheet import Sheet, header_in, keys_of, sheet_of
 
 _SEPARATORS = ",;\t|"

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pipeline.choices import DecimalMark
+from pipeline.ingest.accounts.values import as_keyword
 from pipeline.ingest.tables import cells
 from pipeline.ingest.tables.cells import Quantity
 from pipeline.ingest.tables.fields import CODE_FIELDS, FIELDS, PROBLEM_FIELDS, QUANTITIES, Kind, split_heading
 from pipeline.ingest.tables.notation import AmbiguousError, Notation
 from pipeline.ingest.tables.sheet import Cells, Sheet
-from pipeline.ingest.values import as_keyword
 
 _TOTAL = re.compile(
     r"(?:grand |sub)?totals?(?: ?\(.*)?|overall|average|avg|geo(?:metric)? ?mean|summe|gesamt"

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pipeline.ingest import harbor
-from pipeline.ingest.account import Account, Exactness, Reading
-from pipeline.ingest.code import problem_of
-from pipeline.ingest.document import Document
+from pipeline.ingest.accounts.account import Account, Exactness, Reading
+from pipeline.ingest.accounts.code import problem_of
+from pipeline.ingest.accounts.values import measured, microseconds
+from pipeline.ingest.reading.document import Document
+from pipeline.ingest.transcripts import harbor
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, ToolUse
 from pipeline.ingest.transcripts.fences import is_reference, reference_in
 from pipeline.ingest.transcripts.outputs import output_of, stated_speedups
 from pipeline.ingest.transcripts.recovery import Effect, Recovery
 from pipeline.ingest.transcripts.saved import SavedFiles
 from pipeline.ingest.transcripts.solutions import Version
-from pipeline.ingest.values import measured, microseconds
 from schemas import CallKind, Claim, Kernel, Problem, Run, ToolCall, Turn
 from schemas.ids import content_id
 

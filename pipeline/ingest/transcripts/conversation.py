@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from pipeline.ingest.accounts.values import as_dicts, as_text
 from pipeline.ingest.popcorn.page import Call, arguments_of
 from pipeline.ingest.transcripts.actions import Action
 from pipeline.ingest.transcripts.usage import Usage
-from pipeline.ingest.values import as_dicts, as_text
 from schemas import Prompt
 
 _VERDICT = re.compile(r"(?:\(cached\) )?\w+ (PASSED|FAILED)\b")

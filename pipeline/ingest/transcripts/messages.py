@@ -4,9 +4,9 @@ from collections import defaultdict, deque
 from datetime import datetime
 from typing import Any
 
+from pipeline.ingest.accounts.values import as_bool, as_dict, as_dicts, as_keyword, as_text
 from pipeline.ingest.transcripts.conversation import Conversation, Exchange, ToolUse, joined, text_of
 from pipeline.ingest.transcripts.usage import usage_of
-from pipeline.ingest.values import as_bool, as_dict, as_dicts, as_keyword, as_text
 
 Message = dict[str, Any]
 

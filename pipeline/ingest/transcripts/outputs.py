@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from pipeline.ingest.evaluation import claim_of
+from pipeline.ingest.benchmarks.evaluation import claim_of
 from schemas import Claim
 
 _NUMBER = r"(\d{1,18}(?:\.\d+)?(?:e[-+]?\d+)?)"

@@ -5,7 +5,7 @@ from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 
-from pipeline.ingest.document import Content, Document
+from pipeline.ingest.reading.document import Content, Document
 from pipeline.ingest.transcripts.paths import ANY, is_scratch
 
 _FOLDERS = ("workspace", "artifacts", "workdir")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pipeline.ingest.code import kernel_of
+from pipeline.ingest.accounts.code import kernel_of
 from pipeline.ingest.transcripts.fences import has_device_code, is_kernel
 from pipeline.ingest.transcripts.paths import is_scratch, is_source, name_of
 from pipeline.ingest.transcripts.workspace import File

@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from pipeline.ingest.accounts.values import as_bool, as_dicts, as_int
 from pipeline.ingest.transcripts import actions as do
 from pipeline.ingest.transcripts.conversation import ToolUse
 from pipeline.ingest.transcripts.fences import is_kernel, kernel_in
 from pipeline.ingest.transcripts.patches import edits_in, hunks_in
 from pipeline.ingest.transcripts.paths import is_source
-from pipeline.ingest.values import as_bool, as_dicts, as_int
 
 # Keys are compared in lower case and without underscores, so that `filePath` is `file_path`.
 _PATHS = ("path", "filepath", "filename", "file", "targetfile", "absolutepath", "notebookpath")

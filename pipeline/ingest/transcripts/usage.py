@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from pipeline.ingest.values import as_dict, as_float, as_int
+from pipeline.ingest.accounts.values import as_dict, as_float, as_int
 
 _INPUT = ("prompt_tokens", "input_tokens")
 _OUTPUT = ("completion_tokens", "output_tokens")

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline import Warehouse
-from pipeline.ingest.account import Account
-from pipeline.ingest.options import Options
+from pipeline.ingest.accounts.account import Account
 from pipeline.ingest.reader import read_file
-from pipeline.ingest.walk import walk
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.walk import walk
 from tests import agent_logs as logs
 from tests.agent_logs import SESSION, TASK, TURN_CACHED, TURN_TOKENS, edited, lines, ran, written
 from tests.rendering import KERNEL, REFERENCE

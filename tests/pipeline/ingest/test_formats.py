@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from pipeline import Warehouse
-from pipeline.ingest.decoding import decode
+from pipeline.ingest.reading.decoding import decode
 from tests.rendering import KERNEL, REFERENCE, Run
 from tests.warehouses import ask, contents, ingested, rows, write
 
@@ -206,7 +206,7 @@ def test_a_members_path_never_leads_outside(pack, tmp_path):
 
 
 def test_expansion_is_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.ingest.archives._LEAST_ALLOWANCE_BYTES", 2**20)
+    monkeypatch.setattr("pipeline.ingest.reading.archives._LEAST_ALLOWANCE_BYTES", 2**20)
     logs = write(tmp_path / "logs", {"bomb.gz": gzip.compress(bytes(2**24)), "trace.txt": TRACE})
     report = Warehouse(tmp_path / "warehouse").ingest(logs)
     assert [source.path.endswith("bomb.gz") for source in report.rejected] == [True]

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from pipeline import Warehouse
 from pipeline.ingest.formats.popcorn_scrape import parse
-from pipeline.ingest.options import Options
 from pipeline.ingest.reader import read_file
-from pipeline.ingest.walk import Found
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.walk import Found
 from tests.rendering import KERNEL, MISMATCH, PASSED, REFERENCE, STYLES, SUBMITTED, Call, Run, Style, Turn
 from tests.warehouses import contents, ingested, rows, write
 
@@ -88,6 +88,8 @@ def test_code_comes_back_with_its_structure(style, tmp_path):
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "cut inside a character": lambda text: (text + "μ").encode()[:-1],
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "padded lines": lambda text: text.replace("\n", " \n").encode(),
     "micro sign": lambda text: text.replace("μ", "µ").encode(),

@@ -1,7 +1,7 @@
 """Stored aliases for the names of models, sweeps and hardware."""
 
 from pipeline.errors import UsageError
-from pipeline.ingest.ledger import Ledger
+from pipeline.ingest.assembling.ledger import Ledger
 from pipeline.runs import matching
 from pipeline.store import Snapshot, Transaction
 from pipeline.store.layout import RENAMES, Rename

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from pipeline.ingest.account import Account, Exactness
-from pipeline.ingest.code import squashed
+from pipeline.ingest.accounts.account import Account, Exactness
+from pipeline.ingest.accounts.code import squashed
 from pipeline.problem_files import problem_stem
 from schemas import CallKind
 from schemas.ids import content_id, text_id

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from os.path import commonpath
 from typing import NamedTuple
 
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.values import as_dict
+from pipeline.ingest.accounts.values import as_dict
+from pipeline.ingest.reading.document import Content, Document
 from pipeline.problem_files import parse_name, problem_stem
 
 

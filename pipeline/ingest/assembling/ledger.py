@@ -5,9 +5,17 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
-from pipeline.ingest.account import Account
-from pipeline.ingest.assembly import RUN_TABLES, Row, code_quality, run_rows
-from pipeline.ingest.identity import Entry, Identity, Subject, continues, group, identity_of, link_keys
+from pipeline.ingest.accounts.account import Account
+from pipeline.ingest.assembling.assembly import RUN_TABLES, Row, code_quality, run_rows
+from pipeline.ingest.assembling.identity import (
+    Entry,
+    Identity,
+    Subject,
+    continues,
+    group,
+    identity_of,
+    link_keys,
+)
 from pipeline.store import Transaction
 from pipeline.store.layout import ACCOUNTS, RENAMES, StoredAccount
 from schemas import Kernel, Problem

@@ -1,6 +1,5 @@
-"""From bytes to text and JSON, however the file was saved."""
+"""JSON as tools and people save it: on lines or concatenated, behind a banner, or cut off."""
 
-import codecs
 import json
 import re
 from contextlib import suppress
@@ -8,60 +7,18 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.values import as_dicts
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.accounts.values import as_dicts
+from pipeline.ingest.reading.decoding import storable
 
 MOST_JSON_DEPTH = 200
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_CONTROL_BYTES = bytes([*range(8), *range(14, 26), *range(28, 32)])
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _LONE_ESCAPE = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
-_ENCODED_SURROGATE = re.compile(b"\xed[\xa0-\xbf][\x80-\xbf]")
-_BARE_LINE_END = re.compile(r"[^ \\\n]\n")  # a space after a backslash would break the code
 _NEXT_OBJECT = re.compile(r"[\s,]*(?=\{)")
 # Gemini CLI and Codex print a few lines for people before their first event.
 _BANNER = re.compile(r'(?:[^{\n][^\n]{0,300}\n|\n){1,10}(?=\{"type": ?"(?:init|thread\.started)")')
-_LINE_END = re.compile(r"\r+\n|\r")
-
-
-def decode(data: bytes) -> str | None:
-    """The text, with Unix line ends; None for binary data."""
-    text = _decode(data)
-    if text is None:
-        return None
-    text = text.lstrip("\ufeff").rstrip("\x00\x1a")
-    text = _LINE_END.sub("\n", text) if "\r" in text else text
-    # Some editors and terminals pad every line.
-    padded = " \n" in text and not _BARE_LINE_END.search(text)
-    return text.replace(" \n", "\n").removesuffix(" ") if padded else text
-
-
-def _decode(data: bytes) -> str | None:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    head = data[:4096]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > 0.35 * len(head) and min(even, odd) < 0.02 * len(head):
-        return data.decode("utf-16-le" if odd > even else "utf-16-be", "replace")
-    head = head.rstrip(b"\x00")
-    if len(head) - len(head.translate(None, _CONTROL_BYTES)) > 0.02 * len(head):
-        return None
-    try:
-        return codecs.getincrementaldecoder("utf-8")().decode(data)  # drops a character cut off at the end
-    except UnicodeDecodeError:
-        pass
-    text = _ENCODED_SURROGATE.sub("\ufffd".encode(), data).decode("utf-8", "replace")
-    unreadable = text.count("\ufffd") - len(_ENCODED_SURROGATE.findall(data))
-    readable = len(text) - len(text.encode("ascii", "ignore")) - unreadable
-    return text if readable >= unreadable else data.decode("cp1252", "replace")
+_COMMENT_LINES = re.compile(r"(?:[ \t]*+(?://|#)[^\n]*+\n\s*+)++(?=\{\s*+\"|\[\s*+\{)")
 
 
 def parse_json(text: str) -> Any:
@@ -101,7 +58,7 @@ def read_json(text: str) -> JsonContent:
     text = text.strip()
     if text.startswith("```") and text.endswith("\n```"):  # copied from a chat or a README
         text = text.partition("\n")[2].removesuffix("```").strip()
-    if banner := _BANNER.match(text):
+    if banner := _BANNER.match(text) or _COMMENT_LINES.match(text):
         text = text[banner.end() :]
     if not text.startswith(("{", "[")):
         return JsonContent([])
@@ -160,10 +117,6 @@ def _start_of(text: str) -> Any:
         return from_json(_LONE_ESCAPE.sub(lambda m: m[1] or "\ufffd", text), allow_partial=True)
     except ValueError:
         return None
-
-
-def storable(text: str) -> str:
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def _too_deep(value: Any) -> bool:

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from pipeline.ingest.assembly import RUN_TABLES
+from pipeline.ingest.assembling.assembly import RUN_TABLES
+from pipeline.ingest.assembling.ledger import Ledger
 from pipeline.ingest.ingestion import read_again
-from pipeline.ingest.ledger import Ledger
 from pipeline.store import Store, Transaction
 from pipeline.store.damage import Depth, damaged_parts
 from pipeline.store.layout import ACCOUNTS

@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.document import MOST_FILE_BYTES
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.reading.document import MOST_FILE_BYTES
 
 MOST_NESTING = 3
 MOST_MEMBERS = 500_000

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from pipeline.ingest.ledger import Ledger, entry_of
-from pipeline.ingest.renames import adopt
+from pipeline.ingest.assembling.ledger import Ledger, entry_of
+from pipeline.ingest.editing.renames import adopt
 from pipeline.store import Snapshot, Transaction
 from pipeline.store.layout import ACCOUNTS, STAMPS, StoredAccount
 from schemas.tables import OF_A_VERIFICATION

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from pipeline.ingest.account import Account
-from pipeline.ingest.code import squashed
-from pipeline.ingest.identity import Entry
-from pipeline.ingest.values import as_precision
+from pipeline.ingest.accounts.account import Account
+from pipeline.ingest.accounts.code import squashed
+from pipeline.ingest.accounts.values import as_precision
+from pipeline.ingest.assembling.identity import Entry
 from pipeline.problem_files import problem_key
 from schemas import Fidelity, Run
 from schemas.code import Code

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.evaluation import claim_of
-from pipeline.ingest.values import as_bool, as_float, as_text, measured
+from pipeline.ingest.accounts.values import as_bool, as_float, as_text, measured
+from pipeline.ingest.benchmarks.evaluation import claim_of
+from pipeline.ingest.reading.document import Content, Document
 from schemas import Claim
 
 _REWARDS = ("reward.json", "reward.txt")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pipeline.ingest.decoding import storable
+from pipeline.ingest.reading.decoding import storable
 from pipeline.store.layout import MANIFEST, STAGING
 
 MEMBER_MARK = "!/"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.ingest.values import as_bool, as_dict, as_float, as_text
+from pipeline.ingest.accounts.values import as_bool, as_dict, as_float, as_text
 from schemas import Claim
 
 _STATISTICS = {"mean": "_mean", "median": "_median", "std": "_std", "min": "_min", "max": "_max"}

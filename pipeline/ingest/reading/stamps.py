@@ -3,8 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 
-from pipeline.ingest.decoding import storable
-from pipeline.ingest.options import Options
+from pipeline.ingest.reading.decoding import storable
+from pipeline.ingest.reading.options import Options
 from pipeline.store.layout import Stamp
 from schemas.ids import text_id
 

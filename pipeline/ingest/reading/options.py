@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pipeline.choices import DecimalMark
 from pipeline.errors import UsageError
+from pipeline.ingest.accounts.values import as_precision
 from pipeline.ingest.tables.fields import FIELDS, MICROSECONDS_IN, RUNTIME_FIELDS
 from pipeline.ingest.tables.notation import Notation
 from pipeline.ingest.tables.rows import Row
 from pipeline.ingest.tables.sheet import Sheet, column_key
-from pipeline.ingest.values import as_precision
 from schemas import Harness, Precision
 from schemas.record import Record
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import UsageError
-from pipeline.ingest.baselines import is_baseline_name
-from pipeline.ingest.ledger import INDEX_COLUMNS, Ledger, entry_of
-from pipeline.ingest.walk import MEMBER_MARK
+from pipeline.ingest.assembling.ledger import INDEX_COLUMNS, Ledger, entry_of
+from pipeline.ingest.benchmarks.baselines import is_baseline_name
+from pipeline.ingest.reading.walk import MEMBER_MARK
 from pipeline.runs import Filters, matching, resolve
 from pipeline.store import Snapshot, Transaction
 from pipeline.store.layout import ACCOUNTS, STAMPS

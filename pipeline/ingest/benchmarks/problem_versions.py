@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from pipeline.ingest.code import squashed
+from pipeline.ingest.accounts.code import squashed
 
 _SIZE = re.compile(r"^([A-Za-z_]\w*) *= *([\d ()*+,-]{1,60}?) *(?:#.*)?$", re.MULTILINE)
 _FEWEST_KERNELS = 3

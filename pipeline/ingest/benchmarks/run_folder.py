@@ -5,13 +5,13 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest.account import Account, Exactness
-from pipeline.ingest.code import kernel_of, problem_of
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.problem_versions import Versions, version_warning
-from pipeline.ingest.references import References
+from pipeline.ingest.accounts.account import Account, Exactness
+from pipeline.ingest.accounts.code import kernel_of, problem_of
+from pipeline.ingest.accounts.references import References
+from pipeline.ingest.accounts.values import as_dict, as_int, as_text
+from pipeline.ingest.benchmarks.problem_versions import Versions, version_warning
+from pipeline.ingest.reading.document import Content, Document
 from pipeline.ingest.transcripts.fences import reference_in
-from pipeline.ingest.values import as_dict, as_int, as_text
 from pipeline.problem_files import ProblemFile, parse_name
 from schemas import Harness, ProblemSet, Run
 from schemas.ids import content_id

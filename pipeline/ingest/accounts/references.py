@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.ingest.account import Account
+from pipeline.ingest.accounts.account import Account
+from pipeline.ingest.accounts.code import problem_of
 from pipeline.ingest.benchmarks import gpumode
-from pipeline.ingest.code import problem_of
-from pipeline.ingest.document import Document
+from pipeline.ingest.reading.document import Document
 from pipeline.problem_files import level_of, parse_name, problem_stem, titles_agree
 from schemas import Fidelity, Harness, Problem, Run
 

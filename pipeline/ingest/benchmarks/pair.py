@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pipeline.errors import UsageError
-from pipeline.ingest.account import UnreadableError
+from pipeline.ingest.accounts.account import UnreadableError
 from pipeline.ingest.benchmarks import gpumode
 from pipeline.ingest.benchmarks.definitions import definition_at
 from pipeline.ingest.benchmarks.kernelbench_com import REFERENCE, files_of, problem_in
 from pipeline.ingest.benchmarks.solutions import solution_key, stated_in
-from pipeline.ingest.decoding import decode
-from pipeline.ingest.document import Content, Document
-from pipeline.ingest.options import Options
-from pipeline.ingest.walk import Found
+from pipeline.ingest.reading.decoding import decode
+from pipeline.ingest.reading.document import Content, Document
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.walk import Found
 from reverify.contracts.definitions import DEFINITION
 from schemas import Harness, Problem, Solution, SourceFile
 

@@ -2,7 +2,7 @@
 
 import re
 
-from pipeline.ingest.account import Account
+from pipeline.ingest.accounts.account import Account
 from schemas import CallKind
 
 _MOST_CHARS = 300

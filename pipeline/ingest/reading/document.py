@@ -6,14 +6,15 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from pipeline.ingest.account import UnreadableError
-from pipeline.ingest.decoding import JsonContent, decode, read_json, storable
-from pipeline.ingest.options import Options
-from pipeline.ingest.stamps import state_of
+from pipeline.ingest.accounts.account import UnreadableError
+from pipeline.ingest.reading.decoding import decode, storable
+from pipeline.ingest.reading.json_content import JsonContent, read_json
+from pipeline.ingest.reading.options import Options
+from pipeline.ingest.reading.stamps import state_of
+from pipeline.ingest.reading.walk import Found
 from pipeline.ingest.tables.containers import is_workbook, json_sheets, parquet_sheet, workbook_sheets
 from pipeline.ingest.tables.delimited import Table, read_table
 from pipeline.ingest.tables.sheet import Sheet
-from pipeline.ingest.walk import Found
 from schemas.ids import content_id, text_id
 
 MOST_FILE_BYTES = 256 * 2**20

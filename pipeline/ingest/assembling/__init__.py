@@ -1,0 +1,1 @@
+"""From accounts to tables: finding those that tell of one run, and deriving its rows from them."""
