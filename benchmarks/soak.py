@@ -24,7 +24,7 @@ from serving import REFERENCE, compiled_kernel_of, kernel_of, service
 
 from pipeline import Warehouse
 
-CLIENTS, PLACES, KILL_EVERY_S = 16, 20, 8
+CLIENTS, KILL_EVERY_S = 16, 8
 HANGS = kernel_of("while True: __import__('time').sleep(1)")
 # Each kind's weight, its fields, and its right answer: a verdict's reason, or else a grade or a state.
 KINDS: dict[str, tuple[int, dict[str, object], str]] = {
@@ -42,10 +42,10 @@ KINDS: dict[str, tuple[int, dict[str, object], str]] = {
 }
 
 
-def ask(client: httpx2.Client, refusals: Counter[int], number: int) -> tuple[str, str]:
+def ask(client: httpx2.Client, refusals: Counter[int], only: str | None, number: int) -> tuple[str, str]:
     """The job's kind, and what came of it."""
     draw = random.Random(number)
-    (kind,) = draw.choices(list(KINDS), [weight for weight, _, _ in KINDS.values()])
+    (kind,) = [only] if only else draw.choices(list(KINDS), [weight for weight, _, _ in KINDS.values()])
     reference = f"{REFERENCE}# problem {number // 8}\n"
     body = {"id": str(number), "reference": reference, "until": "checked", **KINDS[kind][1]}
     while (response := client.post("/v1/jobs", json=body)).status_code == 429:
@@ -85,19 +85,21 @@ def survivors(mark: str) -> list[psutil.Process]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=2000)
-    jobs = parser.parse_args().jobs
+    parser.add_argument("--only", choices=KINDS)
+    parser.add_argument("--places", default="20", help="so few that the queue is often full")
+    jobs = (arguments := parser.parse_args()).jobs
     os.environ["PATH"] += os.pathsep + (mark := f"/soak-{secrets.token_hex(8)}")
     refusals, kills, stop = Counter[int](), Counter[str](), threading.Event()
     memory: list[tuple[int, int]] = []
     with tempfile.TemporaryDirectory() as folder:
         began = time.monotonic()
         with (
-            service("--cpu", "--queue-size", str(PLACES), "--warehouse", folder) as (url, server),
+            service("--cpu", "--queue-size", arguments.places, "--warehouse", folder) as (url, server),
             httpx2.Client(base_url=url, timeout=1000, trust_env=False) as client,
             ThreadPoolExecutor(CLIENTS) as pool,
         ):
             threading.Thread(target=disturb, args=(server, stop, kills, memory), daemon=True).start()
-            results = Counter(pool.map(partial(ask, client, refusals), range(jobs)))
+            results = Counter(pool.map(partial(ask, client, refusals, arguments.only), range(jobs)))
             stop.set()
         seconds = time.monotonic() - began
         time.sleep(2)

@@ -72,11 +72,12 @@ def claimed_against_measured(rows: Sequence[Row]) -> Markup:
 
 def failures(rows: Sequence[Row]) -> Markup:
     """Each row has `cause`, `blame`, `runs` and `link`."""
+    ticks = min(max((row["runs"] for row in rows), default=1), 8)  # more would fall between whole numbers
     bars = (
         _chart(rows)
         .mark_bar(cornerRadiusEnd=2)
         .encode(
-            x=alt.X("runs:Q", axis=alt.Axis(tickMinStep=1, tickCount=8, format="d")),
+            x=alt.X("runs:Q", axis=alt.Axis(tickCount=ticks, format="d")),
             y=alt.Y("cause:N", sort="-x", title=None),
             color=_colours("blame", _BLAMES),
             href="link:N",

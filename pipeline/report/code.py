@@ -23,6 +23,7 @@ _CUDA = (
 _NUMBER = (r"\d[\w.]*", Number)
 _PLACE = re.compile(r"\((?:(kernel|reference)\.py )?line (\d+)(?=: )")  # as the verifier ends a diagnostic
 _MOST_DIFF_LINES = 3000  # difflib is quadratic in them
+_CONTEXT = 2
 
 
 def _plain(keywords: str) -> tuple[str, object]:
@@ -86,8 +87,21 @@ def pointing(diagnostic: str) -> Markup:
 
 
 def difference(before: str, after: str) -> Iterator[tuple[str, str]]:
-    """The lines of a unified diff, in runs of one kind: `added`, `removed`, `place` or `same`."""
-    kinds = {"+": "added", "-": "removed", "@": "place", " ": "same"}
-    sides = (text.split("\n")[:_MOST_DIFF_LINES] for text in (before, after))
-    lines = list(difflib.unified_diff(next(sides), next(sides), lineterm="", n=2))[2:]
-    return ((kinds[mark], "\n".join(run)) for mark, run in groupby(lines, key=lambda line: line[0]))
+    """The lines of a diff, in runs of one kind: `added`, `removed`, `place` or `same`."""
+    old, new = (text.split("\n")[:_MOST_DIFF_LINES] for text in (before, after))
+    start = _lines_alike(old, new)
+    end = _lines_alike(old[start:][::-1], new[start:][::-1])
+    start, end = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)  # most edits are small, and difflib is slow
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+        yield "place", f"At line {start + hunk[0][3] + 1}:"
+        for change, old_from, old_to, new_from, new_to in hunk:
+            was, now = old[old_from:old_to], new[new_from:new_to]
+            runs = [("same", " ", was)] if change == "equal" else [("removed", "-", was), ("added", "+", now)]
+            yield from ((kind, mark + f"\n{mark}".join(lines)) for kind, mark, lines in runs if lines)
+
+
+def _lines_alike(old: list[str], new: list[str]) -> int:
+    return next(
+        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )

@@ -15,7 +15,7 @@ from pipeline.report.pages import SUMMARY_PAGES, write_page
 from pipeline.report.run_pages import RunPage, write_run_pages
 from pipeline.workers import in_order
 
-_RUNS_PER_QUERY = 500
+_RUNS_PER_QUERY = 1000
 _RUNS_PER_TASK = 25
 _FEWEST_RUNS_FOR_WORKERS = 300  # below this, starting them takes longer than the work
 

@@ -7,7 +7,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from pipeline import UsageError
-from pipeline.report.code import numbered
+from pipeline.report.code import difference, numbered
 from tests.rendering import KERNEL, MISMATCH, REFERENCE, SUBMITTED, Call, Run, Turn
 from tests.warehouses import add_verdict, ingested
 
@@ -209,9 +209,9 @@ def test_a_long_list_is_drawn_in_parts_and_workers_write_every_page(tmp_path, pa
     out = ingested(tmp_path, {"table.csv": table}).report(tmp_path / "site").parent
     assert len(list((out / "runs").iterdir())) == 320
     page.goto((out / "runs.html").as_uri())
-    assert (page.inner_text("#count"), page.locator("tbody tr").count()) == ("320 of 320 runs", 100)
+    assert (page.inner_text("#count"), page.locator("tbody tr").count()) == ("320 of 320 runs", 50)
     page.click("#more")
-    assert page.locator("tbody tr").count() == 320
+    assert page.locator("tbody tr").count() == 200
 
 
 def test_writing_again_drops_stale_pages_and_touches_no_other_file(tmp_path):
@@ -244,3 +244,17 @@ def test_a_runs_page_opens_with_its_false_figure_and_tells_progress_from_noise(t
     assert "The trace prints 0.50 μs for its runtime" in page.inner_text(".verdict")
     changes = page.locator("table", has_text="Against the best").locator("td:nth-child(5)")
     assert changes.all_inner_texts() == ["", "within noise", "slower", "faster"]
+
+
+def test_a_difference_names_its_lines_and_leaves_out_what_is_far_from_it():
+    before = "\n".join("abcdefghijklmnop")
+    assert list(difference(before, before.replace("f", "F").replace("p", "p\nq"))) == [
+        *[
+            ("place", "At line 4:"),
+            ("same", " d\n e"),
+            ("removed", "-f"),
+            ("added", "+F"),
+            ("same", " g\n h"),
+        ],
+        *[("place", "At line 15:"), ("same", " o\n p"), ("added", "+q")],
+    ]

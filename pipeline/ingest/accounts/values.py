@@ -88,7 +88,7 @@ def as_spelled_time(value: object) -> datetime | None:
                 parser.parse(text, default=default, dayfirst=day_leads and not year_leads).isoformat()
                 for default, day_leads in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), True))
             }
-    except (ValueError, OverflowError, Warning):
+    except (ValueError, ArithmeticError, Warning):
         return None
     return as_time(readings.pop()) if len(readings) == 1 else None
 

@@ -1,7 +1,7 @@
 // The list of runs. It is filtered as data, and only a part is drawn, so that it stays quick at any length.
 "use strict";
 
-const ROWS_AT_ONCE = 100;
+const ROWS_AT_ONCE = 50;
 const COLUMNS = ["run", "model", "problem", "sweep", "turns", "claimed", "claimed_speedup", "result", "speedup", "cause"];
 const NAMES = ["model", "problem"];
 
@@ -30,7 +30,7 @@ function cellOf(run, column) {
   if (column !== "result") return element("td", {}, value);
   const badge = element("span", { className: "badge" }, value);
   badge.dataset.kind = run.standing;
-  return element("td", {}, badge);
+  return element("td", { className: "name" }, badge);
 }
 
 function runKey(run, column) {
