@@ -10,12 +10,12 @@ import re
 import symtable
 import sys
 from collections.abc import Callable, Iterator
-from types import ModuleType
 from typing import Any
 
 import torch
 
 from reverify.contracts import Case, Sizes, files
+from reverify.contracts.collectives import supply_collectives
 from reverify.contracts.constants import constants_of, with_constants
 from reverify.contracts.popcorn_pri import PopcornPri
 from reverify.contracts.terms import REFERENCE_CLASS
@@ -33,7 +33,7 @@ _borrowed_by_the_solution: dict[str, dict[str, Any]] = {}
 class ModelProblem:
     def __init__(self, problem: Problem, device: torch.device, axes: dict[str, Any] | None = None) -> None:
         self._axes, self._source = axes, problem.source
-        _supply_collectives(device)
+        supply_collectives(device)
         self._popcorn_pri = PopcornPri()
         inherited = {"popcorn_pri": self._popcorn_pri}
         self.module = files.run(files.lay_out(problem), "submitted_reference", inherited)
@@ -77,7 +77,7 @@ def open_problem(case: Case, device: torch.device) -> ModelProblem:
 
 def open_solution(case: Case, solution: Solution, device: torch.device) -> Callable[..., Any]:
     entry = files.enter(solution)
-    _supply_collectives(device)
+    supply_collectives(device)
     inherited: dict[str, Any] = {"popcorn_pri": PopcornPri()}
     if case.problem and _borrows_from(case.problem.source, solution.source):
         # KernelBench runs a kernel in the reference's namespace, so one that uses names it never defined gets them.
@@ -150,17 +150,3 @@ def _borrows_from(reference: str, kernel: str) -> bool:
     return extends_itself or not free.isdisjoint(
         defined(symtable.symtable(reference, "reference.py", "exec"))
     )
-
-
-def _supply_collectives(device: torch.device) -> None:
-    """The harness's helper module, as it behaves in a single process."""
-    package, helpers = ModuleType("kernelbench"), ModuleType("kernelbench.distributed_collectives")
-    vars(helpers).update(
-        default_device=lambda: device,
-        is_distributed_run=lambda: False,
-        maybe_init_process_group=lambda *_, **__: None,
-        get_rank=lambda: 0,
-        get_world_size=lambda: 1,
-    )
-    vars(package).update(__path__=[], distributed_collectives=helpers)
-    sys.modules.update({package.__name__: package, helpers.__name__: helpers})

@@ -47,11 +47,14 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
         "earlier": None if recipe.earlier is None else _posed(case, solution, recipe.earlier),
     }
     sources = {file.path: file.source for file in solution.files}
+
+    def is_named(module: str) -> bool:
+        return any(module in text for text in (*problem.values(), *sources.values()))
+
     needs = {
-        "contracts/popcorn_pri.py": any(
-            "popcorn_pri" in text for text in (*problem.values(), *sources.values())
-        ),
+        "contracts/popcorn_pri.py": is_named("popcorn_pri"),
         "contracts/drawing.py": part == "definition",
+        "contracts/collectives.py": part == "kernelbench" and is_named("distributed_collectives"),
         "runtime/variations.py": bool(draw.change or draw.arrangement or recipe.varied_weights),
     }
     sections = [

@@ -126,7 +126,7 @@ def test_files_saved_on_windows_or_with_keys_in_another_order_give_the_same_runs
     lines = (json.dumps(json.loads(line), sort_keys=True) for line in (SOL / "workload.jsonl").open())
     (sol / "workload.jsonl").write_text("\n".join(lines))
     for file in sol.iterdir():
-        file.write_bytes(file.read_text().replace("\n", "\r\n").encode("utf-16"))
+        file.write_bytes(f"// A comment\n{file.read_text()}".replace("\n", "\r\n").encode("utf-16"))
     after.ingest(sol)
     assert contents(after, without=["source_id"]) == contents(before, without=["source_id"])
 

@@ -183,5 +183,5 @@ assert "torch" not in sys.modules
 
 def test_every_command_and_option_has_help():
     commands = get_command(app).commands.values()
-    assert len(commands) == 20
+    assert len(commands) == 21
     assert all(command.help and all(parameter.help for parameter in command.params) for command in commands)

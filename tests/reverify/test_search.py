@@ -112,6 +112,14 @@ def test_a_failure_on_the_tasks_own_input_overturns_the_verdict(searcher):
     assert result.counterexamples[0].in_domain
 
 
+def test_a_script_has_the_harnesss_helpers_and_blames_no_kernel_for_a_missing_device(cpu_verifier, run_alone):
+    reference = f"from kernelbench.distributed_collectives import get_world_size{PROBLEM}"
+    kernel = PROBLEM.replace("class Model", "class ModelNew").format("x * 2")
+    script = cpu_verifier.verify(reference.format("x * get_world_size()"), kernel).counterexamples[0].script
+    assert "the kernel has" in run_alone(script).stdout
+    assert run_alone(script.replace("'device': 'cpu'", "'device': 'cuda:99'")).returncode == 2
+
+
 def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, run_alone):
     answer, body, *_ = PLANTED["tail left out"]
     script = searched(searcher, answer, body + "  # ''' \"\"\" \\").counterexamples[0].script

@@ -76,7 +76,7 @@ def test_a_file_that_became_unreadable_keeps_its_rows(tmp_path):
 def test_a_newer_parser_reads_older_files_again_and_verdicts_survive(tmp_path, monkeypatch):
     warehouse = ingested(tmp_path, {"t.txt": RUN.scrape()})
     add_verdict(warehouse, REFERENCE, KERNEL, speedup=2)
-    for module in ("ingestion", "stamps"):
+    for module in ("ingestion", "reading.stamps"):
         monkeypatch.setattr(f"pipeline.ingest.{module}.PARSER_VERSION", 10**6)
     assert warehouse.ingest(write(tmp_path / "more", {"c.json": FILES["c.json"]})).files_read == 2
     assert ask(warehouse, "SELECT verdict, speedup FROM submissions") == [("verified", 2)]
