@@ -58,7 +58,7 @@ class Settings(Record):
     memory_limit_bytes: Annotated[int, Field(gt=0)] | None = None
     """Host memory that one contained process may use, with its children. Half of the machine's by default."""
     stock_build: bool = False
-    """Always compile with torch's own headers, which takes some 30 times as long."""
+    """Always compile with torch's own headers, which takes some 40 times as long."""
     compile_baseline: bool = False
     """Also time the reference under `torch.compile`."""
     sanitize: bool = False
