@@ -21,7 +21,7 @@ class Batch:
         self,
         snapshot: Snapshot,
         scrubber: Scrubber,
-        run_ids: Sequence[str],
+        own_rows: dict[str, pa.Table],
         sent: set[str],
         omitted: Collection[Harness],
     ) -> None:
@@ -31,10 +31,9 @@ class Batch:
         that quote those.
         """
         self._snapshot, self._scrubber, self._sent = snapshot, scrubber, sent
-        self.tables = {name: scrubber.table(self._stored(name, "run_id", run_ids)) for name in RUN_TABLES}
+        self.tables = own_rows
         """The rows that are still to be written, by table."""
-        self.tables["tool_calls"] = calls = _capped(self.tables["tool_calls"])
-        runs = self.tables["runs"]
+        runs, calls = own_rows["runs"], own_rows["tool_calls"]
         self.kernels = self._shared("kernels", "kernel_id", _ids(runs["final_kernel_id"], calls["kernel_id"]))
         self._omitted = omitted
         prompts, shown = self.tables["prompts"], runs.filter(pc.invert(_is_of(runs, omitted)))
@@ -73,7 +72,7 @@ class Batch:
         return positions
 
     def _shared(self, table: str, column: str, ids: Collection[str]) -> dict[str, Row]:
-        stored = self._stored(table, column, ids)
+        stored = _stored(self._snapshot, table, column, ids)
         is_new = pa.array([f"{table} {i}" not in self._sent for i in stored[column].to_pylist()], pa.bool_())
         self._sent.update(f"{table} {i}" for i in ids)
         new, old = (
@@ -83,9 +82,16 @@ class Batch:
         self.tables[table] = new
         return {row[column]: row for rows in (new, old) for row in rows.to_pylist()}
 
-    def _stored(self, table: str, column: str, ids: Collection[str]) -> pa.Table:
-        empty = arrow_schema(TABLES[table]).empty_table()
-        return pa.concat_tables([empty, *self._snapshot.scan(table, where=(column, ids))])
+
+def own_rows_of(snapshot: Snapshot, scrubber: Scrubber, run_ids: Sequence[str]) -> dict[str, pa.Table]:
+    """By table, the rows that these runs share with no other. So they can be made ahead, in any thread."""
+    tables = {name: scrubber.table(_stored(snapshot, name, "run_id", run_ids)) for name in RUN_TABLES}
+    return tables | {"tool_calls": _capped(tables["tool_calls"])}
+
+
+def _stored(snapshot: Snapshot, table: str, column: str, ids: Collection[str]) -> pa.Table:
+    empty = arrow_schema(TABLES[table]).empty_table()
+    return pa.concat_tables([empty, *snapshot.scan(table, where=(column, ids))])
 
 
 def scrubbed(table: str, rows: pa.Table, scrubber: Scrubber, *, count: bool) -> pa.Table:

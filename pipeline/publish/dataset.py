@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from pipeline.errors import PipelineError
 from pipeline.output import replacing
 from pipeline.progress import Progress
 from pipeline.publish.atif import trajectory_of
-from pipeline.publish.batch import Batch
+from pipeline.publish.batch import Batch, own_rows_of
 from pipeline.publish.card import card_for
 from pipeline.publish.configs import CONFIGS
 from pipeline.publish.examples import Examples
@@ -21,6 +22,7 @@ from pipeline.publish.omissions import omissions
 from pipeline.publish.scrub import Scrubber
 from pipeline.publish.shards import Shards
 from pipeline.runs import Filters, matching
+from pipeline.workers import in_threads
 from schemas import TABLES, Harness, arrow_schema
 from schemas.ids import content_id
 
@@ -92,8 +94,7 @@ def write_dataset(
     harnesses = {run["harness"] or Harness.KERNELBENCH for run in runs}
     restricted = {name: why for name, why in _RESTRICTED.items() if name in harnesses - choices.omitted}
     scrubber = Scrubber()
-    for rows in (rows for table in TABLES for rows in snapshot.scan(table)):
-        scrubber.learn(rows)
+    list(in_threads(scrubber.learn, (rows for table in TABLES for rows in snapshot.scan(table))))
     where, parameters = condition(filters)
     database.execute(
         f"CREATE TABLE chosen AS SELECT * EXCLUDE (claimed_error) FROM runs WHERE {where}", parameters
@@ -107,10 +108,11 @@ def write_dataset(
         done, trajectories = 0, []
         for split in _SPLITS:
             members, sent = [run["run_id"] for run in runs if split_of(run) == split], set[str]()
-            for start in range(0, len(members), _RUNS_AT_ONCE):
-                batch = Batch(
-                    snapshot, scrubber, members[start : start + _RUNS_AT_ONCE], sent, choices.omitted
-                )
+            groups = (
+                members[start : start + _RUNS_AT_ONCE] for start in range(0, len(members), _RUNS_AT_ONCE)
+            )
+            for own_rows in in_threads(partial(own_rows_of, snapshot, scrubber), groups):
+                batch = Batch(snapshot, scrubber, own_rows, sent, choices.omitted)
                 batch.add_verifications({i for run_id in batch.runs for i in verifications.get(run_id, ())})
                 for config, rows in (batch.tables | _by_config(examples, batch)).items():
                     shards[config, split].write(rows)
@@ -139,7 +141,7 @@ def write_dataset(
     notes = [
         f"{why} `--omit-references {name}` leaves its references out." for name, why in restricted.items()
     ]
-    to_review = dict(reversed(scrubber.to_review.most_common()))
+    to_review = dict(sorted(scrubber.to_review.items(), key=lambda pair: pair[::-1]))
     return PublishReport(
         out, files, dict(counts), dict(scrubber.counts), left_out=left_out, to_review=to_review, notes=notes
     )

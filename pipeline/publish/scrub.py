@@ -1,9 +1,10 @@
 """Taking secrets out of text. Arrow finds the few cells that may hold one, and Python rewrites those."""
 
 import re
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,19 +19,24 @@ _STAND_INS = {
 }
 _LEARNED = [rule for rule in RULES if rule.kind in (Kind.TOKEN, Kind.ACCOUNT)]
 _VALUES_IN_A_RULE = 200
+_PATTERN_CHARS = 4000  # hints are joined up to this length, which RE2 runs quickly
 # Long, and changing between small letters and capitals or digits more often than words do.
 _LONG, _RESTLESS = "[A-Za-z0-9]{24}", "(?:[a-z]{1,3}[A-Z0-9]{1,3}){4}"
 _RANDOM = re.compile(r"(?<![\w+/-])(?!_Z|toolu_|call_|msg_)[\w+/-]{24,200}(?![\w+/-])", re.ASCII)
 
 
 class Scrubber:
-    """Call `learn` on all tables first, so that a secret that is recognised in one place goes from every other."""
+    """Call `learn` on all tables first, so that a secret that is recognised in one place goes from every other.
+
+    Several threads can use it at once.
+    """
 
     def __init__(self) -> None:
         self.counts = Counter(dict.fromkeys(map(str, Kind), 0))
         self.to_review: Counter[str] = Counter()
         """What is left that looks random."""
         self._seen: dict[Kind, set[str]] = {kind: set() for kind in Kind}
+        self._counting = threading.Lock()
 
     def learn(self, table: pa.Table) -> None:
         def learn_from(texts: pa.Array) -> pa.Array:
@@ -45,15 +51,24 @@ class Scrubber:
 
     def table(self, table: pa.Table, *, count: bool = True) -> pa.Table:
         """`count` is for the first time that a text is scrubbed, so that no secret is counted twice."""
-        counts = self.counts if count else Counter()
+        counts, to_review = Counter[str](), Counter[str]()
 
         def scrubbed(texts: pa.Array) -> pa.Array:
-            texts = _scrubbed(texts, self._rules, counts)
+            suspects = _hinted(
+                texts, self._rules, or_else=[_LONG] * count
+            )  # the one pass over all of the text
+            if not suspects.true_count:
+                return texts
+            some = _scrubbed(texts.filter(suspects), self._rules, counts)
             if count:
-                self.to_review.update(_random_words(texts))
-            return texts
+                to_review.update(_random_words(some))
+            return pc.replace_with_mask(texts, suspects, some)
 
         columns = [_in_strings(column.combine_chunks(), scrubbed) for column in table.columns]
+        if count:
+            with self._counting:
+                self.counts.update(counts)
+                self.to_review.update(to_review)
         return pa.Table.from_arrays(columns, schema=table.schema)
 
     def text(self, text: str) -> str:
@@ -96,8 +111,12 @@ def _alternatives(values: set[str]) -> Iterator[str]:
         yield "|".join(escaped[start : start + _VALUES_IN_A_RULE])
 
 
-def _hinted(texts: pa.Array, rules: list[Rule]) -> pa.Array:
-    return pc.match_substring_regex(texts, "|".join(f"(?:{rule.hint})" for rule in rules)).fill_null(False)
+def _hinted(texts: pa.Array, rules: list[Rule], or_else: Sequence[str] = ()) -> pa.Array:
+    patterns: list[str] = []
+    for hint in (*or_else, *(rule.hint for rule in rules)):
+        fits = patterns and len(patterns[-1]) + len(hint) < _PATTERN_CHARS
+        patterns.append(f"{patterns.pop()}|(?:{hint})" if fits else f"(?:{hint})")
+    return reduce(pc.or_, (pc.match_substring_regex(texts, pattern) for pattern in patterns)).fill_null(False)
 
 
 def _matches(rule: Rule, text: str) -> Iterator[re.Match[str]]:
@@ -120,7 +139,7 @@ def _is_no_name(piece: str) -> bool:
 
 def _in_strings(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     if pa.types.is_string(array.type):
-        return change(array)
+        return change(array) if array.null_count < len(array) else array
     if pa.types.is_list(array.type):
         values = _in_strings(array.values, change)
         return pa.ListArray.from_arrays(array.offsets, values, type=array.type, mask=array.is_null())
@@ -134,10 +153,8 @@ def _in_strings(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.A
 
 
 def _scrubbed(texts: pa.Array, rules: list[Rule], counts: Counter[str]) -> pa.Array:
-    """One pass finds the texts that any of the usual rules may change, and only those meet each rule."""
-    suspects = _hinted(texts, rules[: len(RULES)])
-    for rule in rules[len(RULES) :]:
-        suspects = pc.or_(suspects, _hinted(texts, [rule]))
+    """One pass finds the texts that any rule may change, and only those meet each rule."""
+    suspects = _hinted(texts, rules)
     if not suspects.true_count:
         return texts
     some = texts.filter(suspects)

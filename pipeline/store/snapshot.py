@@ -4,6 +4,7 @@ A query needs only the names of the parts, so the slower parts of pyarrow are im
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -54,13 +55,12 @@ class Snapshot:
         self, table: str, columns: Sequence[str] | None = None, where: Where | None = None
     ) -> Iterator[pa.Table]:
         """The matching rows, a part at a time."""
-        if where and not where[1]:
-            return
-        for part in self._tables[table]:
-            if not where:
-                yield self._read(table, part, columns)
-            elif (mask := self._matches(table, part, where)) is not None:
-                yield self._read(table, part, columns).filter(mask)
+        if where:
+            yield from (
+                self._read(table, part, columns).filter(mask) for part, mask in self._matches(table, where)
+            )
+        else:
+            yield from (self._read(table, part, columns) for part in self._tables[table])
 
     def rows(
         self, table: str, columns: Sequence[str] | None = None, where: Where | None = None
@@ -68,14 +68,28 @@ class Snapshot:
         for chunk in self.scan(table, columns, where):
             yield from chunk.to_pylist()
 
-    def _matches(self, table: str, part: Part, where: Where) -> pa.ChunkedArray | None:
+    def _matches(self, table: str, where: Where) -> list[tuple[Part, pa.ChunkedArray]]:
+        """The parts that hold such rows, each with a mask of them."""
         import pyarrow.compute as pc
 
-        column, values = where
-        if (key := (part.name, column)) not in self._keys:
-            self._keys[key] = self._read(table, part, [column])[column]
-        mask = pc.is_in(self._keys[key], pa.array(list(values), pa.string()))
-        return mask if pc.any(mask).as_py() else None
+        (column, values), parts = where, list(self._tables[table])
+        if not (values and parts):
+            return []
+        for part in parts:
+            if (part.name, column) not in self._keys:
+                self._keys[part.name, column] = self._read(table, part, [column])[column]
+        keys = [self._keys[part.name, column] for part in parts]
+        every_key = pa.chunked_array([chunk for own in keys for chunk in own.chunks], pa.string())
+        mask, starts = (
+            pc.is_in(every_key, pa.array(list(values), pa.string())),
+            accumulate(map(len, keys), initial=0),
+        )
+        masks = (mask.slice(start, len(own)) for own, start in zip(keys, starts, strict=False))
+        return [
+            (part, own)
+            for part, own in zip(parts, masks, strict=True)
+            if any(c.true_count for c in own.chunks)
+        ]
 
     def _read(self, table: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
         import pyarrow.parquet as pq

@@ -43,13 +43,10 @@ class Transaction(Snapshot):
     def delete(self, table: str, where: Where) -> None:
         import pyarrow.compute as pc
 
-        if not where[1]:
-            return
-        for part in list(self._tables[table]):
-            if (mask := self._matches(table, part, where)) is not None:
-                kept = self._read(table, part).filter(pc.invert(mask))
-                self._tables[table].remove(part)
-                self.append(table, kept)
+        for part, mask in self._matches(table, where):
+            kept = self._read(table, part).filter(pc.invert(mask))
+            self._tables[table].remove(part)
+            self.append(table, kept)
 
     def set_aside(self, table: str, part: Part) -> None:
         """Take a part out of its table, but keep its bytes, from which some rows may yet be saved by hand."""
