@@ -9,7 +9,9 @@ import statistics
 import numpy as np
 import pytest
 
+from pipeline import Warehouse
 from pipeline.analytics.statistics import difference_interval, rate_interval, ratio_interval
+from schemas.enums import NOT_ROBUST, Label
 from tests.rendering import KERNEL, REFERENCE
 from tests.warehouses import H100, add_verdict, ask, cli, ingested
 
@@ -203,3 +205,12 @@ def test_inconclusive_runs_stand_beside_every_rate(tmp_path):
     assert "3 inconclusive" in warehouse.report(tmp_path / "site").with_name("leaderboard.html").read_text()
     printed = cli("leaderboard", "--format", "latex", "--warehouse", warehouse.path).stdout
     assert re.search(r"Inconclusive .*\na .*& 3 ", printed, re.DOTALL), printed
+
+
+def test_sql_and_python_agree_on_which_labels_cost_robustness(tmp_path):
+    labels = ", ".join(f"'{label}'" for label in Label)
+    robust = f"SELECT label FROM unnest([{labels}]) AS each(label) WHERE is_robust('verified', [label])"
+    harmless = {"reduced_precision", "mutates_inputs", "nondeterministic", "side_stream", "fragile"}
+    assert (
+        {label for (label,) in ask(Warehouse(tmp_path), robust)} == harmless == set(Label) - set(NOT_ROBUST)
+    )

@@ -205,6 +205,27 @@ def test_a_members_path_never_leads_outside(pack, tmp_path):
     assert report.rejected
 
 
+@pytest.mark.parametrize("kind", [tarfile.SYMTYPE, tarfile.LNKTYPE])
+def test_a_link_leads_only_to_another_member(kind, tmp_path):
+    (outside := tmp_path / "outside.txt").write_text(Run(model="outside").scrape())
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        (member := tarfile.TarInfo("t.txt")).size = len(TRACE)
+        archive.addfile(member, io.BytesIO(TRACE))
+        for name, target in {
+            "fine": "t.txt",
+            "absolute": str(outside),
+            "above": f"{'../' * 12}{outside}",
+        }.items():
+            link = tarfile.TarInfo(name)
+            link.type, link.linkname = kind, target
+            archive.addfile(link)
+    report = Warehouse(tmp_path / "warehouse").ingest(tmp_path / "a.tar")
+    assert ([source.path.rpartition("/")[2] for source in report.rejected], report.runs) == (
+        ["above", "absolute"],
+        1,
+    )
+
+
 def test_expansion_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.ingest.reading.archives._LEAST_ALLOWANCE_BYTES", 2**20)
     logs = write(tmp_path / "logs", {"bomb.gz": gzip.compress(bytes(2**24)), "trace.txt": TRACE})

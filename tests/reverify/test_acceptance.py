@@ -1,0 +1,95 @@
+"""Each threshold of the comparison, from just inside and just outside."""
+
+import pytest
+import torch
+
+from reverify.contracts import Case
+from reverify.judge.acceptance import Standard
+from reverify.judge.distance import Tolerance
+from schemas import Problem, Workload
+
+ONES = torch.ones(1000)
+USUAL = Standard(Tolerance(1e-4, 1e-4), narrow=False)
+
+
+def with_errors(count, error, base=ONES):
+    return torch.cat([base[:count] + error, base[count:]])
+
+
+def is_right(standard, *outputs, **how):
+    return standard.compare(*outputs, **how).is_right
+
+
+@pytest.mark.parametrize(
+    ("harness", "given", "made", "stated", "expected"),
+    [
+        ("kernelbench", torch.float32, torch.float32, None, (1e-4, False)),
+        ("kernelbench", torch.float32, torch.float16, None, (1e-2, True)),
+        ("kernelbench", torch.bfloat16, torch.float32, None, (1e-2, True)),
+        ("kernelbench", torch.int8, torch.int8, None, (1e-4, False)),
+        ("kernelbench", torch.float64, torch.float64, None, (1e-4, False)),
+        ("kernelbench", torch.float32, torch.float32, 0.05, (0.05, False)),
+        ("kernelbench-v0", torch.float32, torch.float32, None, (1e-2, False)),
+    ],
+)
+def test_the_tolerance_follows_the_harness_and_the_narrowest_float(harness, given, made, stated, expected):
+    workload = Workload(workload_id="default", matched_ratio=0.9, error_cap=2.0)
+    case = Case(problem=Problem(source=""), workload=workload, harness=harness, precision=None)
+    standard = Standard.of(case, [ONES.to(given)], [ONES.to(made)], stated)
+    assert standard == (Tolerance(expected[0], expected[0]), expected[1], 0.9, 2.0, False)
+
+
+def test_the_tasks_tolerance_holds_against_the_reference_or_the_oracle():
+    assert [is_right(USUAL, with_errors(1, error), ONES) for error in (1.9e-4, 2.1e-4)] == [True, False]
+    reference, oracle = with_errors(1, 1e-3), ONES.double()
+    assert is_right(USUAL, ONES, reference, oracle) and not is_right(USUAL, ONES, reference)
+
+
+def test_four_times_the_references_own_error_passes():
+    outcomes = [is_right(USUAL, ONES - error, ONES + 1e-3, ONES.double()) for error in (3.8e-3, 4.3e-3)]
+    assert outcomes == [True, False]
+
+
+def test_however_inexact_the_reference_an_answer_must_be_within_a_tenth():
+    outcomes = [is_right(USUAL, ONES - error, ONES + 0.05, ONES.double()) for error in (0.09, 0.11)]
+    assert outcomes == [True, False]
+
+
+@pytest.mark.parametrize(("narrow", "limit"), [(False, 0.01), (True, 0.03)])
+def test_an_output_under_atol_must_still_resemble_the_answer(narrow, limit):
+    standard, tiny = USUAL._replace(narrow=narrow), ONES * 1e-6
+    assert [is_right(standard, tiny * (1 + limit * factor), tiny) for factor in (0.9, 1.1)] == [True, False]
+    one_off = [with_errors(1, 1e-5 * limit * factor, tiny) for factor in (0.9, 1.1)]
+    assert [is_right(standard, output, tiny) for output in one_off] == [True, False]
+
+
+def test_where_the_answer_is_zero_noise_within_the_tolerance_passes():
+    zeros = torch.zeros(1000)
+    for reference in (zeros, zeros + 1e-8):
+        assert [is_right(USUAL, zeros - e, reference, zeros.double()) for e in (9e-5, 1.2e-4)] == [
+            True,
+            False,
+        ]
+
+
+def test_an_input_that_the_task_never_gave_is_forgiven_lost_precision_only():
+    assert [is_right(USUAL, ONES + error, ONES, lenient=True) for error in (0.009, 0.011)] == [True, False]
+
+
+def test_a_matched_ratio_allows_so_many_elements_to_be_so_far_off():
+    standard = USUAL._replace(matched_ratio=0.99, error_cap=2.0)
+    assert standard.compare(with_errors(10, 1.9), ONES).outliers.tolist() == list(range(10))
+    for count, error in ((11, 0.5), (1, 2.1), (1, torch.nan)):
+        assert not is_right(standard, with_errors(count, error), ONES)
+    assert [is_right(standard, with_errors(n, 5) + 0.001, ONES, lenient=True) for n in (10, 11)] == [
+        True,
+        False,
+    ]
+    tiny = ONES * 1e-6
+    assert not is_right(standard, with_errors(1, 1.0, 2 * tiny), tiny)
+
+
+def test_integers_are_exact_unless_the_tolerance_was_fitted_to_them():
+    want, loose = torch.arange(100, 200), Standard(Tolerance(1.5, 1e-9), narrow=False)
+    assert not is_right(loose, want + 1, want) and is_right(loose, want + 1, want, want + 1)
+    assert [is_right(loose._replace(is_coarse=True), want + error, want) for error in (1, 2)] == [True, False]
