@@ -5,7 +5,7 @@ import torch
 
 from reverify.contracts import Case
 from reverify.judge.acceptance import Standard
-from reverify.judge.distance import Tolerance
+from reverify.judge.distance import LargerTolerance, Tolerance
 from schemas import Problem, Workload
 
 ONES = torch.ones(1000)
@@ -93,3 +93,36 @@ def test_integers_are_exact_unless_the_tolerance_was_fitted_to_them():
     want, loose = torch.arange(100, 200), Standard(Tolerance(1.5, 1e-9), narrow=False)
     assert not is_right(loose, want + 1, want) and is_right(loose, want + 1, want, want + 1)
     assert [is_right(loose._replace(is_coarse=True), want + error, want) for error in (1, 2)] == [True, False]
+
+
+def test_an_oracle_that_agrees_with_the_reference_excuses_nothing():
+    want = torch.arange(100)
+    assert not is_right(USUAL, want + 1, want, want)
+    tiny = ONES * 2**-20
+    compared = USUAL.compare(2 * tiny, tiny, tiny.double())
+    assert (compared.is_right, compared.to_oracle.relative, compared.references_own.relative) == (False, 1, 0)
+
+
+def test_leaving_outliers_out_changes_no_output():
+    got = with_errors(1, 1.0)
+    assert is_right(USUAL._replace(matched_ratio=0.99), got, ONES) and got[0] == 2
+
+
+def test_a_fitted_tolerance_allows_a_tenth_of_the_answer():
+    fitted = Standard(Tolerance(1.0, 0.01), narrow=False, is_coarse=True)
+    assert [is_right(fitted, ONES + error, ONES) for error in (0.09, 0.11)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("harness", "expected"),
+    [("sol-execbench", (Tolerance, True)), ("flashinfer-bench", (LargerTolerance, False))],
+)
+def test_a_workloads_own_tolerance_comes_before_the_harnesss(harness, expected):
+    stated = [{"dtype": "float32", "atol": 1e-5, "rtol": 2e-5}]
+    workload = Workload(workload_id="default", tolerances=stated)
+    case = Case(problem=Problem(source=""), workload=workload, harness=harness, precision=None)
+    standard = Standard.of(case, [ONES.half()], [ONES])
+    assert (tuple(standard.tolerance), (type(standard.tolerance), standard.is_coarse)) == (
+        (1e-5, 2e-5),
+        expected,
+    )

@@ -8,6 +8,7 @@ import pytest
 from pipeline.analytics.statistics import (
     difference_interval,
     exponentiated,
+    holm,
     paired_p_value,
     rate_interval,
     ratio_interval,
@@ -72,3 +73,14 @@ def test_each_form_of_the_sign_flip_test(gaps, expected):
 def test_an_interval_of_logarithms():
     assert exponentiated((0.0, None)) == (1, None)
     assert math.isfinite(exponentiated((0.0, 1e9))[1])
+
+
+def test_thirty_problems_are_resampled_each_with_its_own_count():
+    sums, counts = np.array([1.0] + [0.0] * 29), np.ones(30)
+    assert ratio_interval(sums, counts)[0] == 0 > ratio_interval(sums[:29], counts[:29])[0]
+    counts[::2] = 2
+    assert ratio_interval(counts, counts) == (1, 1)
+
+
+def test_no_corrected_p_value_exceeds_one():
+    assert holm([0.6, 0.7]) == [1, 1]

@@ -97,3 +97,14 @@ def test_a_chain_of_accounts_does_not_join_two_that_conflict():
 def test_a_run_in_a_later_version_of_its_file(later, is_the_same):
     earlier = entry("a", model="m", trail=ONE_TURN, started="1").identity
     assert continues(earlier, entry("b", **later).identity) is is_the_same
+
+
+def test_an_account_that_fits_two_rows_of_one_file_joins_neither():
+    rows = [entry(name, path="table", **USAGE) for name in "ab"]
+    assert runs_among(*rows, entry("c", **USAGE)) == ["a", "b", "c"]
+
+
+def test_each_pair_among_several_is_found():
+    early, late = USAGE | {"kernel": "k"}, USAGE | {"tokens": 2000}
+    entries = [entry("a", **late), entry("b", **early), entry("c", **late), entry("d", **early)]
+    assert runs_among(*entries) == ["ac", "bd"]
