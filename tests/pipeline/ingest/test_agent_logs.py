@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -337,16 +338,14 @@ def test_the_shapes_of_training_sets(record, suffix, tmp_path):
     assert ask(warehouse, FINAL) == [(KERNEL, "exact")]
 
 
-@pytest.mark.parametrize(
-    ("kernel", "others", "reason"),
-    [
-        ("def custom_kernel(data):\n    return data\n", [], "no_reference"),
-        (f"import helper\n{KERNEL}", [written("helper.py", "x = 1\n")], "no_reference"),
-    ],
-    ids=["gpu mode", "two files"],
-)
-def test_a_solution_that_the_verifier_cannot_pose_is_not_convicted(kernel, others, reason, tmp_path):
-    records = logs.claude_lines([written("solution.py", kernel), *others], task="Make it fast.")
-    warehouse = ingested(tmp_path, {"log.jsonl": lines(records)})
-    assert [verification.reason for verification in warehouse.reverify()] == [reason]
+def test_a_logs_solution_of_two_files_is_verified_once_its_gpumode_task_is_given(tmp_path):
+    steps = [
+        written("helper.py", "def order(data):\n    return data.argsort()\n"),
+        written("submission.py", "import helper\ndef custom_kernel(data):\n    return helper.order(data)\n"),
+    ]
+    warehouse = ingested(tmp_path, {"log.jsonl": lines(logs.claude_lines(steps, task="Make it fast."))})
+    assert [verification.reason for verification in warehouse.reverify()] == ["no_reference"]
     assert not warehouse.reverify()
+    task = Path(__file__).parents[3] / "raw_logs" / "example_gpumode"
+    warehouse.ingest(next(tmp_path.rglob("log.jsonl")), problems=task)
+    assert [(one.verdict, one.harness) for one in warehouse.reverify()] == [("verified", "gpumode")]
