@@ -4,7 +4,7 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +20,7 @@ _STAND_INS = {
 _LEARNED = [rule for rule in RULES if rule.kind in (Kind.TOKEN, Kind.ACCOUNT)]
 _VALUES_IN_A_RULE = 200
 _PATTERN_CHARS = 4000  # hints are joined up to this length, which RE2 runs quickly
+_SMALL_BYTES = 200_000  # compiling the hints takes longer than searching this much
 # Long, and changing between small letters and capitals or digits more often than words do.
 _LONG, _RESTLESS = "[A-Za-z0-9]{24}", "(?:[a-z]{1,3}[A-Z0-9]{1,3}){4}"
 _RANDOM = re.compile(r"(?<![\w+/-])(?!_Z|toolu_|call_|msg_)[\w+/-]{24,200}(?![\w+/-])", re.ASCII)
@@ -39,32 +40,29 @@ class Scrubber:
         self._counting = threading.Lock()
 
     def learn(self, table: pa.Table) -> None:
-        def learn_from(texts: pa.Array) -> pa.Array:
+        small, large = _by_size(table)
+        for texts in (small, *large):
             suspects = texts.filter(_hinted(texts, _LEARNED))
             for rule in _LEARNED if len(suspects) else ():
                 for text in suspects.filter(_hinted(suspects, [rule])).to_pylist():
                     self._seen[rule.kind].update(match["secret"] for match in _matches(rule, text))
-            return texts
-
-        for column in table.columns:
-            _in_strings(column.combine_chunks(), learn_from)
 
     def table(self, table: pa.Table, *, count: bool = True) -> pa.Table:
         """`count` is for the first time that a text is scrubbed, so that no secret is counted twice."""
         counts, to_review = Counter[str](), Counter[str]()
+        suspects_among = partial(_hinted, rules=self._rules, or_else=[_LONG] * count)
+        table = table.combine_chunks()
+        small_are_clean = not suspects_among(_by_size(table)[0]).true_count
 
         def scrubbed(texts: pa.Array) -> pa.Array:
-            suspects = _hinted(
-                texts, self._rules, or_else=[_LONG] * count
-            )  # the one pass over all of the text
-            if not suspects.true_count:
+            if (small_are_clean and _is_small(texts)) or not (suspects := suspects_among(texts)).true_count:
                 return texts
             some = _scrubbed(texts.filter(suspects), self._rules, counts)
             if count:
                 to_review.update(_random_words(some))
             return pc.replace_with_mask(texts, suspects, some)
 
-        columns = [_in_strings(column.combine_chunks(), scrubbed) for column in table.columns]
+        columns = [_in_strings(_whole(column), scrubbed) for column in table.columns]
         if count:
             with self._counting:
                 self.counts.update(counts)
@@ -135,6 +133,27 @@ def _random_words(texts: pa.Array) -> Iterator[str]:
 def _is_no_name(piece: str) -> bool:
     in_words = sum(map(len, re.findall("[A-Z]?[a-z]{2,}", piece)))
     return bool(re.search(_RESTLESS, piece)) and in_words < 0.8 * len(piece)
+
+
+def _is_small(texts: pa.Array) -> bool:
+    return bool(texts.nbytes < _SMALL_BYTES)
+
+
+def _by_size(table: pa.Table) -> tuple[pa.Array, list[pa.Array]]:
+    """All of its text: the small columns joined, so that one search does for them all, and the large ones."""
+    small, large = [pa.array([], pa.string())], list[pa.Array]()
+
+    def sort(texts: pa.Array) -> pa.Array:
+        (small if _is_small(texts) else large).append(texts)
+        return texts
+
+    for column in table.columns:
+        _in_strings(_whole(column), sort)
+    return pa.concat_arrays(small), large
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
 
 
 def _in_strings(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -90,6 +90,18 @@ def test_each_form_is_recognised_in_plain_text_and_in_json(form):
         assert (scrubbed[:7], scrubbed[-6:]) == ("before\n", "\nafter")
 
 
+@pytest.mark.parametrize("told_in", [0, 1], ids=["a small column", "a large column"])
+@pytest.mark.parametrize("bare_in", [0, 1], ids=["bare in the small", "bare in the large"])
+def test_a_secret_is_learned_and_removed_whatever_its_columns_size(told_in, bare_in):
+    secret, cells = "k9Qz7Lm2Xw4r", ["a line\n", "a line\n" * 50_000]
+    cells[told_in] += f"API_KEY={secret}\n"
+    cells[bare_in] += f"it printed {secret}\n"
+    table, scrubber = pa.table({"small": cells[:1], "large": cells[1:]}), Scrubber()
+    scrubber.learn(table)
+    (row,) = scrubber.table(table).to_pylist()
+    assert list(row.values()) == [cell.replace(secret, "REDACTED_TOKEN") for cell in cells]
+
+
 def test_no_secret_in_any_column_of_free_text_is_published(tmp_path):
     chance, secrets = random.Random(0), []
 
