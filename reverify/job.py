@@ -14,8 +14,8 @@ from schemas.record import Record
 PROTOCOL_VERSION = 2
 """Raise it whenever the same kernel could get another verdict or time, so that old verdicts count as pending."""
 _DECISIVE = ("stock_build", "compile_baseline", "sanitize", "counters", "energy")
-_Seconds = Annotated[float, Field(gt=0)]
-_Tolerance = Annotated[float, Field(gt=0, lt=1)]
+Seconds = Annotated[float, Field(gt=0)]
+GivenTolerance = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Job(Record):
@@ -31,9 +31,9 @@ class Job(Record):
     """Whose terms apply, unless the settings name a harness. By default, those of its problem's contract."""
     until: Stage = Stage.TIMED
     """Where to stop. A job that passes as far as it goes is `inconclusive`, as `built_only` or `checked_only`."""
-    tolerance: _Tolerance | None = None
+    tolerance: GivenTolerance | None = None
     """In place of the settings' own, as is `timeout_s`."""
-    timeout_s: _Seconds | None = None
+    timeout_s: Seconds | None = None
 
     @property
     def problem(self) -> tuple[str, str]:
@@ -47,13 +47,13 @@ class Job(Record):
 class Settings(Record):
     """How to verify."""
 
-    timeout_s: _Seconds = 60
+    timeout_s: Seconds = 60
     """The longest that a kernel may take to load, or to answer one call."""
-    tolerance: _Tolerance | None = None
+    tolerance: GivenTolerance | None = None
     """The `atol` and `rtol` that the task gave. By default the workload's, else the harness's."""
     harness: Harness | None = None
     """Judge every job on this harness's terms, whatever its own. It has a column, so `settings_id` leaves it out."""
-    build_timeout_s: _Seconds = 900
+    build_timeout_s: Seconds = 900
     """The longest that one compilation may take."""
     memory_limit_bytes: Annotated[int, Field(gt=0)] | None = None
     """Host memory that one contained process may use, with its children. Half of the machine's by default."""

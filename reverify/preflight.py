@@ -14,7 +14,7 @@ from reverify.build.requests import BuildRequest, Built
 from reverify.devices import Device
 from reverify.errors import AbandonedError, Failure, NotVerifiedError
 from reverify.excuses import Excuses
-from reverify.job import Job, Settings, cases_of, problem_of, solution_of
+from reverify.job import Job, Settings, cases_of, problem_of, settings_of, solution_of
 from reverify.languages import languages_of
 from reverify.messages import PREPARED, Heartbeat, Rehearse
 from reverify.outcome import Outcome
@@ -141,7 +141,7 @@ class Preflight:
             discover=discover,
             compile_ahead=can_compile and any(one.compiles_ahead for one in languages_of([solution])),
         )
-        timeout_s = job.timeout_s or self._settings.timeout_s
+        timeout_s = settings_of(job, self._settings).timeout_s
         with (
             self._launcher.start(Role.REHEARSE, niceness=BACKGROUND // 2) as worker,
             Phases("rehearsal"),

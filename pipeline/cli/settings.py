@@ -1,7 +1,6 @@
 """The options that say where and how to verify, which several commands share."""
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -151,9 +150,10 @@ def _settings(
 
 
 def built_for(architecture: str | None, settings: "Settings") -> "Settings":
-    if architecture is not None and not re.fullmatch(r"\d{1,2}\.\d", architecture):
-        raise UsageError("--architecture takes a compute capability, such as 9.0.")
-    return settings.model_copy(update={"architecture": architecture})
+    try:
+        return settings.model_validate(dict(settings, architecture=architecture))
+    except ValueError:
+        raise UsageError("--architecture takes a compute capability, such as 9.0.") from None
 
 
 def devices(gpu: Sequence[str] | None, cpu: bool) -> Sequence[int] | Literal["all"]:

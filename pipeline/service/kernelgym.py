@@ -14,8 +14,9 @@ from pydantic import BaseModel, Field
 
 from pipeline.rewards import Grade
 from pipeline.service.jobs import Jobs
-from pipeline.service.own_api import entry_of
+from pipeline.service.own_api import cancel_and_wait, entry_of
 from pipeline.service.submissions import Answer, JobId, State, Submission
+from reverify.job import Seconds
 from schemas import Label, Reason, Stage, Verdict, Verification
 
 _MOST_IN_A_BATCH = 100
@@ -43,7 +44,7 @@ class Task(BaseModel):
     reference_code: str
     kernel_code: str
     entry_point: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] = "Model"
-    timeout: Annotated[float, Field(gt=0)] | None = None
+    timeout: Seconds | None = None
     run_correctness: bool | None = None
     run_performance: bool | None = None
     measure_performance: bool | None = None
@@ -156,9 +157,7 @@ def routes(jobs: Jobs) -> APIRouter:
 
     @router.delete("/tasks/{task_id:path}")
     async def cancel_task(task_id: str) -> Result:
-        entry = entry_of(jobs, task_id)
-        jobs.cancel(task_id)
-        return _result_of(await entry.wait())
+        return _result_of(await cancel_and_wait(jobs, task_id))
 
     return router
 

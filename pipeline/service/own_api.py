@@ -22,6 +22,12 @@ def entry_of(jobs: Jobs, job_id: str) -> Entry:
     raise HTTPException(HTTPStatus.NOT_FOUND, "No job has this id, or it ended too long ago.")
 
 
+async def cancel_and_wait(jobs: Jobs, job_id: str) -> Answer:
+    entry = entry_of(jobs, job_id)
+    jobs.cancel(job_id)
+    return await entry.wait()
+
+
 def routes(jobs: Jobs) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["Rewards"])
 
@@ -45,8 +51,6 @@ def routes(jobs: Jobs) -> APIRouter:
     @router.delete("/jobs/{job_id:path}")
     async def cancel(job_id: str) -> Answer:
         """A job that has ended stays as it is."""
-        entry = entry_of(jobs, job_id)
-        jobs.cancel(job_id)
-        return await entry.wait()
+        return await cancel_and_wait(jobs, job_id)
 
     return router

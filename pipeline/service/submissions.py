@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, ConfigDict, Field, field_validator, model_va
 from pipeline.ingest.transcripts.fences import code_in
 from pipeline.rewards import Reward
 from reverify import Job
+from reverify.job import GivenTolerance, Seconds
 from schemas import Harness, Precision, Problem, Solution, Stage
 from schemas.record import Record
 
@@ -38,9 +39,9 @@ class Submission(Record):
     """Whose terms apply."""
     until: Stage = Stage.TIMED
     """Where to stop."""
-    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
+    tolerance: GivenTolerance | None = None
     """The `atol` and `rtol` that the task gave."""
-    timeout_s: Annotated[float, Field(gt=0)] | None = None
+    timeout_s: Seconds | None = None
     """The longest that the kernel may take to load or to answer a call. It cannot exceed the service's own."""
     deadline_s: Annotated[float, Field(gt=0, le=LONGEST_DEADLINE_S)] = 3600
     """How long the job may take in all, waiting included. Then it expires, with no reward."""

@@ -11,8 +11,10 @@ from torch import Tensor
 
 def change_values(tensor: Tensor, name: str) -> None:
     """In place. Masks and labels that happen to be floats are left alone."""
-    if name in ("repeated_indices", "other_weights"):
-        return globals()[name](tensor)  # type: ignore[no-any-return]
+    if name == "repeated_indices":
+        return repeated_indices(tensor)
+    if name == "other_weights":
+        return other_weights(tensor)
     if not tensor.is_floating_point() or "float4" in str(tensor.dtype):
         return None
     some = tensor.reshape(-1)[:: tensor.numel() // 2**16 | 1].float()

@@ -65,9 +65,8 @@ def raise_walls(scratch: Path, readable: Sequence[Path], *, landlock: bool = Tru
         walls.add("writes")
     with suppress(OSError):
         _check(_libc.prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0))
-        if (
-            has_namespaces or landlock
-        ):  # with capabilities, mounts could be undone and others' variables be read
+        # With capabilities, mounts could be undone and others' variables be read.
+        if has_namespaces or landlock:
             _check(_libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)))
         version = _landlock(readable, writable) if landlock else 0
     walls.update(["reads", "writes"] * (version >= 1), ["signals"] * (version >= 6))

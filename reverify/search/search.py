@@ -99,9 +99,8 @@ class _Search:
         result = self._attempts.attempt(variation)
         if isinstance(result, Broken) and not is_known:
             began = monotonic()
-            if self._follow_up(
-                result
-            ):  # which happens once for each kind, and is not taken from the search's time
+            # A report happens once for each kind, and is not taken from the search's time.
+            if self._follow_up(result):
                 self._deadline += monotonic() - began
         self._caller.tell(Probing(name=None))
         return result
