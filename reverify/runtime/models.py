@@ -1,19 +1,29 @@
 """Making a model and its arguments, as the original harness did."""
 
 import random
-from contextlib import ExitStack
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.parameter import is_lazy
+from torch.overrides import TorchFunctionMode
 
 from reverify.contracts import Case, Definition
+from reverify.contracts.terms import Weights
 from reverify.runtime.trees import is_dense, map_tensors, tensors
 from reverify.runtime.variations import constants_varied
 
 WEIGHT_SEED = 42
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+_HUGE_WEIGHT_BYTES = 2**28
+_DRAWING = (
+    torch.nn.init.normal_,
+    torch.nn.init.uniform_,
+    torch.nn.init.kaiming_uniform_,
+    torch.Tensor.normal_,
+    torch.Tensor.uniform_,
+)
 
 
 class PreparedAhead(torch.nn.Module):
@@ -67,15 +77,42 @@ def build_model(
     varied: bool = False,
 ) -> Any:
     """Weights come from the seed, so two models get the same ones if they make them in the same order."""
-    seed_all(WEIGHT_SEED)
-    with ExitStack() as stack, torch.no_grad():
-        if varied:
-            stack.enter_context(constants_varied())
-        model = model_class(*arguments)
-        if not isinstance(model, torch.nn.Module):
-            return model
-        model = model.to(device=device, dtype=DTYPES.get(case.precision or ""))
-        return model if case.terms.training else model.eval()
+
+    def build() -> Any:
+        seed_all(WEIGHT_SEED)
+        with constants_varied() if varied else nullcontext(), torch.no_grad():
+            model = model_class(*arguments)
+            if not isinstance(model, torch.nn.Module):
+                return model
+            model = model.to(device=device, dtype=DTYPES.get(case.precision or ""))
+            return model if case.terms.training else model.eval()
+
+    if device.type == "cuda" and case.terms.weights is Weights.STATE_DICT:
+        with suppress(RuntimeError, TypeError), _HugeWeightsDrawnOn(device):  # it may need them on the host
+            return build()
+    return build()
+
+
+class _HugeWeightsDrawnOn(TorchFunctionMode):
+    """A CPU takes a minute to draw a few billion weights.
+
+    A GPU draws other values from the same seed, so this is only for harnesses that hand the weights over.
+    """
+
+    def __init__(self, device: torch.device) -> None:
+        super().__init__()
+        self._device = device
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in _DRAWING:
+            weight = args[0] if args else kwargs["tensor"]
+            if (
+                isinstance(weight, torch.nn.Parameter)
+                and weight.is_cpu
+                and weight.nbytes >= _HUGE_WEIGHT_BYTES
+            ):
+                weight.data = torch.empty_like(weight, device=self._device)
+        return function(*args, **(kwargs or {}))
 
 
 def has_own_loader(model: Any) -> bool:
