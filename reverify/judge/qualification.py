@@ -13,7 +13,7 @@ from reverify.judge.acceptance import Standard, hair_of, is_narrow
 from reverify.judge.distance import distance
 from reverify.judge.reference import Reference, Trial, is_scarce, release_memory, shapes_of
 from reverify.runtime.arena import bytes_needed
-from reverify.runtime.bits import sample
+from reverify.runtime.bits import checksum, sample
 from reverify.runtime.effects import without_effects
 from reverify.runtime.trace import Trace
 from reverify.runtime.trees import leaves, map_tensors, tensors
@@ -75,7 +75,7 @@ def qualify(
             Reason.NEEDS_SEVERAL_GPUS, "The reference's work is communication between GPUs."
         )
     pristine = copy.deepcopy(reference.model)
-    other = reference.draw()
+    reference.seeds_itself = _fingerprint(reference.draw()) == _fingerprint(other := reference.draw())
     trace, solo_us = _study(reference, other, traces=traced is None)
     previous, shapes = (
         [sample(output, 0, _SAMPLE).clone() for output in tensors(other.expected)],
@@ -103,6 +103,10 @@ def qualify(
         busy_us = traced.trace.busy_us and traced.trace.busy_us * solo_us / traced.solo_us
         trace = traced.trace.model_copy(update={"launches": None, "busy_us": busy_us})
     return Qualification(standard, precision, weakness, solo_us, trace, *sizes), trial
+
+
+def _fingerprint(trial: Trial) -> list[int]:
+    return list(map(checksum, tensors(trial.inputs)))
 
 
 def _study(reference: Reference, trial: Trial, *, traces: bool) -> tuple[Trace, float]:

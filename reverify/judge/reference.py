@@ -23,7 +23,7 @@ from reverify.runtime.memory import MemoryGauge
 from reverify.runtime.models import build_model, init_arguments, placed, seed_all, weights_of
 from reverify.runtime.trace import Trace, detach_profiler, traced
 from reverify.runtime.trees import map_tensors, tensors
-from reverify.runtime.variations import arranged, change_values
+from reverify.runtime.variations import arranged, change_values, own_seeds_ignored
 from schemas import Harness, Reason, Verdict
 from schemas.ids import content_id
 
@@ -70,6 +70,8 @@ class Reference:
         self.changes: list[int] = []
         """The positions of all those that a call gives other values."""
         self.random = False
+        self.seeds_itself = False
+        """Whether it would give the same inputs every time, so that a kernel could remember the answer."""
         self.tf32 = False
         """Whether matrix products may use TF32. Convolutions may anyway, by PyTorch's default."""
         self.peak_memory_bytes: int | None = None
@@ -140,11 +142,17 @@ class Reference:
         input_seed, call_seed = (
             int(content_id(self._seed, self._draws, use), 16) >> 1 for use in ("in", "call")
         )
-        return Draw(input_seed=input_seed, call_seed=call_seed, sizes=sizes, change=change)
+        return Draw(
+            input_seed=input_seed,
+            call_seed=call_seed,
+            sizes=sizes,
+            ignores_own_seeds=self.seeds_itself,
+            change=change,
+        )
 
     def redraw(self, draw: Draw) -> Trial:
         with self._blamed():
-            inputs = self._get_inputs(draw.input_seed, draw.sizes)
+            inputs = self._get_inputs(draw)
             _check_carried(inputs, "inputs")
             inputs = placed(inputs, self.device.torch, self.precision)
         for tensor in tensors(inputs) if draw.change else ():
@@ -251,18 +259,21 @@ class Reference:
         self.device.prepare()
         return inputs
 
-    def _get_inputs(self, seed: int, sizes: Sizes) -> Any:
+    def _get_inputs(self, draw: Draw) -> Any:
+        def drawn() -> Any:
+            seed_all(draw.input_seed)
+            with own_seeds_ignored() if draw.ignores_own_seeds else nullcontext():
+                return self.definition.inputs(draw.sizes)
+
         if self._draws_on_device:
             try:
-                seed_all(seed)
                 with self.device.torch:
-                    return self.definition.inputs(sizes)
+                    return drawn()
             except (RuntimeError, TypeError, ValueError):
-                if sizes is not Sizes.BASE:
+                if draw.sizes is not Sizes.BASE:
                     raise
                 self._draws_on_device = False
-        seed_all(seed)
-        return self.definition.inputs(sizes)
+        return drawn()
 
     @contextmanager
     def _clocked(self) -> Iterator[None]:

@@ -38,6 +38,8 @@ class Draw(Record):
     sizes: Sizes = Sizes.BASE
     on_device: bool = False
     """Whether the values were drawn there, by its own generator."""
+    ignores_own_seeds: bool = False
+    """Whether the problem was kept from seeding itself."""
     change: Change | None = None
     arrangement: Arrangement | None = None
 

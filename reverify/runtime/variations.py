@@ -1,12 +1,14 @@
 """Other values and other layouts for a problem's inputs. Scripts carry this file's text, so it needs only torch."""
 
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 
 def change_values(tensor: Tensor, name: str) -> None:
@@ -86,6 +88,25 @@ def constants_varied() -> Iterator[None]:
         mock.patch.multiple(torch.nn.init, _no_grad_fill_=vary, _no_grad_zero_=lambda w: vary(w, 0.0)),
     ):
         yield
+
+
+@contextmanager
+def own_seeds_ignored() -> Iterator[None]:
+    """For a problem that seeds itself. All its numbers then come from the generators that the caller has seeded."""
+    on_gpu = ("torch.cuda.manual_seed", "torch.cuda.manual_seed_all")
+    with ExitStack() as stack, _WithoutGenerators():
+        for name in ("torch.manual_seed", "torch.random.manual_seed", *on_gpu):
+            stack.enter_context(mock.patch(name, return_value=torch.default_generator))
+        for name in ("random.seed", *["numpy.random.seed"] * ("numpy" in sys.modules)):
+            stack.enter_context(mock.patch(name))
+        yield
+
+
+class _WithoutGenerators(TorchFunctionMode):
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return function(
+            *args, **{name: value for name, value in (kwargs or {}).items() if name != "generator"}
+        )
 
 
 def arranged(tensor: Tensor, name: str) -> Tensor:

@@ -4,6 +4,7 @@ import pytest
 
 from reverify import Settings, Verifier
 from schemas import Breakage, Effect, Label, Verdict
+from tests.reverify.test_zoo import job_of
 
 PROBLEM = """
 import torch
@@ -118,6 +119,11 @@ def test_a_script_has_the_harnesss_helpers_and_blames_no_kernel_for_a_missing_de
     script = cpu_verifier.verify(reference.format("x * get_world_size()"), kernel).counterexamples[0].script
     assert "the kernel has" in run_alone(script).stdout
     assert run_alone(script.replace("'device': 'cpu'", "'device': 'cuda:99'")).returncode == 2
+
+
+def test_a_script_draws_new_values_where_the_problem_seeds_itself(cpu_verifier, run_alone):
+    (result,) = cpu_verifier.verify_all([job_of("fake_time/cached_for_a_fixed_seed")])
+    assert "the kernel has" in run_alone(result.counterexamples[0].script).stdout
 
 
 def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, run_alone):
