@@ -71,6 +71,13 @@ class Toolchain:
         """The folders of the header libraries that are installed, such as CUTLASS."""
         return [folder for language in LANGUAGES.values() for folder in language.include_paths()]
 
+    @cached_property
+    def _driver_folders(self) -> list[Path]:
+        """Where `-lcuda` is found, if not by the linker itself. Containers often mount the driver apart."""
+        loaded = [Path(name) for name in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep) if name]
+        stubs = [self.cuda_home / "lib64" / "stubs"] if self.cuda_home else []
+        return [folder for folder in (*stubs, *loaded) if (folder / "libcuda.so").exists()][:1]
+
     def missing(self, *, cuda: bool) -> str | None:
         """What stands in the way of compiling an extension."""
         if not self.cxx:
@@ -100,6 +107,7 @@ class Toolchain:
     def has_library(self, name: str) -> bool:
         """Whether a CUDA extension could link it."""
         toolkit = [self.cuda_home / "lib64", self.cuda_home / "lib"] if self.cuda_home else []
+        toolkit += self._driver_folders
         in_wheels = (
             file.name.partition(".so")[0] for wheel in self._wheels for file in wheel.glob("lib/*.so*")
         )
@@ -147,7 +155,7 @@ class Toolchain:
             variables["CUDA_HOME"] = str(self.cuda_home)
             variables["PATH"] += os.pathsep + str(self.cuda_home / "bin")
         includes = [str(wheel / "include") for wheel in self._wheels]
-        links = [self._link_folder(cache)] if self._wheels else []
+        links = [*([self._link_folder(cache)] if self._wheels else []), *map(str, self._driver_folders)]
         libraries = list(map(str, self._libraries))
         for name, added in (("CPATH", libraries), ("CPLUS_INCLUDE_PATH", includes), ("LIBRARY_PATH", links)):
             if added:

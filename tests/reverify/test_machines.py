@@ -14,6 +14,7 @@ from reverify.devices import choose, visible_gpus
 from reverify.sandbox.family import Family
 from reverify.sandbox.self_test import available_walls
 from reverify.sandbox.walls import WALLS
+from reverify.toolchain import Toolchain
 from tests.warehouses import ROOT, write
 
 UUIDS = ["GPU-aa11", "GPU-aa22", "GPU-bb33"]
@@ -65,6 +66,18 @@ def test_the_masks_numbers_put_the_fastest_gpu_first(tmp_path, monkeypatch):
     assert [gpu.name for gpu in visible_gpus()] == ["Fast"]
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     assert [gpu.name for gpu in visible_gpus()] == ["Slow"]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_driver_that_is_mounted_apart_can_be_linked(tmp_path, monkeypatch):
+    compile_it = ["cc", "-shared", "-xc", "-", "-o"]
+    subprocess.run([*compile_it, tmp_path / "libcuda.so"], input=DRIVER, text=True, check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    workers = Toolchain().environment(tmp_path)
+    assert (
+        subprocess.run([*compile_it, tmp_path / "own.so", "-lcuda"], input=b"", env=workers).returncode == 0
+    )
+    assert Toolchain().has_library("libcuda.so")
 
 
 def test_mig_is_named_in_the_refusal(three_gpus, monkeypatch):
