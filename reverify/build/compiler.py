@@ -1,7 +1,10 @@
 """The worker that compiles one thing: an extension with torch's own build, or a solution's own command."""
 
 import os
+import re
 import subprocess
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
@@ -14,6 +17,8 @@ from reverify.sandbox.channel import Channel, Done
 from schemas.verification import MachineCode
 
 _COUNTED = ("cudaMalloc", "cudaMallocAsync", "cudaFree", "cudaFreeAsync")
+_INCLUDING = ("-I", "-isystem")
+_JOINED_FOLDER = re.compile(rf"^((?:{'|'.join(_INCLUDING)}) ?)(/.*)")
 
 
 def compile_one(caller: Channel) -> None:
@@ -38,10 +43,10 @@ def build_with_torch(extension: Extension, name: str) -> Path:
         cpp_extension.load(
             name,
             [str(Path(source).absolute()) for source in extension.sources],
-            extra_cflags=extension.cflags,
-            extra_cuda_cflags=extension.cuda_cflags,
+            extra_cflags=_reachable(extension.cflags),
+            extra_cuda_cflags=_reachable(extension.cuda_cflags),
             extra_ldflags=extension.ldflags,
-            extra_include_paths=extension.include_paths,
+            extra_include_paths=list(map(_or_absent, extension.include_paths)),
             build_directory=str(Path.cwd()),
             with_cuda=extension.with_cuda,
         )
@@ -51,7 +56,7 @@ def build_with_torch(extension: Extension, name: str) -> Path:
 def _run_command(compilation: Compilation) -> None:
     _write(compilation.files)
     done = subprocess.run(
-        [compilation.program, *compilation.arguments],
+        [compilation.program, *_reachable(compilation.arguments)],
         env=os.environ | compilation.environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -59,6 +64,26 @@ def _run_command(compilation: Compilation) -> None:
     )
     if done.returncode or not Path(ARTIFACT).exists():
         raise RuntimeError(done.stdout.decode(errors="replace"))
+
+
+def _reachable(flags: Sequence[str]) -> list[str]:
+    """With `_or_absent` applied to each include folder."""
+    return [
+        _or_absent(flag)
+        if before in _INCLUDING
+        else _JOINED_FOLDER.sub(lambda m: m[1] + _or_absent(m[2]), flag)
+        for before, flag in pairwise(["", *flags])
+    ]
+
+
+def _or_absent(folder: str) -> str:
+    """Solutions name folders in their author's home. A compiler skips one that is absent, but fails on a closed one."""
+    try:
+        if Path(folder).is_dir():
+            os.scandir(folder).close()
+    except PermissionError:
+        return "/nonexistent"
+    return folder
 
 
 def _write(files: dict[str, str]) -> None:

@@ -58,6 +58,14 @@ def test_host_code_gives_the_same_results_and_errors_with_the_real_headers_to_fa
     assert (thin.log.count("gave"), thin.log.count("raised")) == (4, 7)
 
 
+def test_an_include_folder_that_is_closed_to_us_counts_as_absent(cpu_verifier):
+    closed = "/proc/1/root/usr/include"  # as another user's home is
+    command = ["cc", f"-I{closed}", "-isystem", closed, "-shared", "own.c", "-o", "own.so"]
+    own = f"import subprocess\nopen('own.c', 'w').close()\nsubprocess.run({command}, check=True)"
+    kernel = loading("void f() {}", then=own, functions=["f"], extra_include_paths=[closed])
+    assert cpu_verifier.verify(REFERENCE, kernel).verdict == "verified"
+
+
 def test_the_stock_build_can_be_forced(cpu_verifier):
     kernel = loading("int f( {", no_implicit_headers=True)
     with Verifier(settings=Settings(stock_build=True)) as verifier:
