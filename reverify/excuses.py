@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 
+from reverify.build.client import failure_of
 from reverify.build.diagnosis import missed_in, reason_for
 from reverify.build.requests import Built
 from reverify.dependencies import OTHER_ARCHITECTURE, Dependencies
@@ -15,7 +16,7 @@ from reverify.languages import LANGUAGES
 from reverify.outcome import Outcome
 from reverify.resources import free_memory_bytes
 from reverify.toolchain import Toolchain
-from schemas import Reason, Solution, Symptom
+from schemas import Label, Reason, Solution, Symptom, Verdict
 
 _PLAUSIBLE_BUILD_BYTES = 2**34
 _LEAST_DISK_BYTES = 2**30
@@ -72,6 +73,15 @@ class Excuses:
             case _ if by_a_build:
                 return
         outcome.reason, outcome.missing = otherwise, None
+
+    def for_fallback(self, outcome: Outcome, builds: Iterable[Built]) -> Outcome:
+        """A kernel may catch a failed build and go on without it. If this machine made it fail, that is no test."""
+        if outcome.verdict in (Verdict.WRONG, Verdict.CRASHED) or Label.NO_CUSTOM_KERNEL in outcome.labels:
+            for built in builds:
+                if built.failure and (entry := self._dependencies.lacking(built.missing)):
+                    detail = f"It went on without one of its builds. {failure_of(built).detail}"
+                    return Outcome(built.failure, detail, missing=entry, containment=outcome.containment)
+        return outcome
 
 
 def _names_another_architecture(solution: Solution, device: Device) -> bool:

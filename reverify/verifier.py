@@ -204,7 +204,14 @@ class Verifier:
         for outcome in outcomes:
             self._excuses.settle(outcome, request.solution, builds.results(), device)
         return [
-            inspected(outcome, case, request, builds, self._launcher, device)
+            inspected(
+                self._excuses.for_fallback(outcome, builds.results()),
+                case,
+                request,
+                builds,
+                self._launcher,
+                device,
+            )
             for outcome, case in zip(outcomes, ticket.cases, strict=True)
         ]
 
