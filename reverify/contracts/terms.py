@@ -43,6 +43,8 @@ class Terms:
     """Whether each workload's tolerance was fitted to its outputs' scale, and holds for integer outputs too."""
     finite_only: bool = False
     """Whether its own check rejects an infinity, even where the reference has one."""
+    casts_outputs: bool = False
+    """Whether its check casts float outputs to one type, so that a kernel may return another than the reference."""
     inputs_are_answers: bool = True
     """Whether the kernel must leave in its inputs what the reference leaves there."""
     weights_are_inputs: bool = False
@@ -95,6 +97,7 @@ HARNESSES = {
         casts_integers=False,
         compares_tuples=True,
         exact_integers=True,
+        casts_outputs=True,
     ),
     Harness.SOL_EXECBENCH: _SOL_EXECBENCH,
     # flashinfer-ai/flashinfer-bench at 40e6ca7: bench/utils.py and bench/evaluators.

@@ -123,7 +123,7 @@ class Standard(NamedTuple):
         if not is_right and exact is not None:
             kernel, own = gaps[1:]
             is_right = self._is_noise_too(kernel, own) or (
-                (bool(resembling) or _resembles_as_much(kernel, own))
+                (bool(resembling) or resembles_as_much(kernel, own))
                 and (lenient or is_as_exact(got, want, exact, self.tolerance))
             )
         return Comparison(is_right, gaps[0], to_oracle, references_own)
@@ -146,7 +146,7 @@ def _mended(got: Tensor, want: Tensor, places: Tensor) -> Tensor:
     return mended
 
 
-def _resembles_as_much(kernel: Distance, own: Distance) -> bool:
+def resembles_as_much(kernel: Distance, own: Distance) -> bool:
     limit = min(OWN_ERROR_MULTIPLE * own.relative, _MOST_RELATIVE_ERROR)
     return kernel.relative <= limit and kernel.worst <= OWN_ERROR_MULTIPLE * own.worst
 

@@ -11,7 +11,7 @@ from reverify.errors import NotVerifiedError
 from reverify.judge import mismatch
 from reverify.judge.acceptance import Comparison, Standard
 from reverify.judge.distance import Distance, has_nan, is_finite
-from reverify.judge.jumps import only_jumps_differ
+from reverify.judge.jumps import only_jumps_differ, rounding_explains
 from reverify.judge.outliers import StuckPlaces
 from reverify.judge.reference import Reference, Trial
 from reverify.judge.structure import Pair, paired
@@ -25,6 +25,7 @@ from schemas.verification import Accuracy
 
 WHOLE_CHECKS = 5  # as many as KernelBench makes, so that a rare fault which it would see is seen here too
 _USUAL_MARGIN, _MOST_USUAL_ERROR = 2, 0.05
+_MOST_WIDENING = 2  # as from half precision to fp32
 
 
 class Examiner:
@@ -40,7 +41,7 @@ class Examiner:
     @property
     def room_multiple(self) -> int:
         """How much more room a kernel's outputs may take than the reference's."""
-        return 4 if self.float_indices else 1
+        return 4 if self.float_indices else _MOST_WIDENING if self._reference.case.terms.casts_outputs else 1
 
     def check_form(self, outline: Any, trial: Trial) -> None:
         """Everything but the tensors' values."""
@@ -88,6 +89,7 @@ class Examiner:
             if not (
                 comparison.is_right
                 or (lenient and comparison.oracle_disagrees)
+                or (lenient and rounding_explains(self._reference, trial, self.standard, index, comparison))
                 or only_jumps_differ(self._reference, trial, self.standard, index, pair.got)
             ):
                 target = tensors(trial.expected if trial.exact is None else trial.exact)[index]
@@ -116,6 +118,8 @@ class Examiner:
         return max(differences)
 
     def _has_its_type(self, got: Tensor, want: Tensor) -> bool:
+        if self._reference.case.terms.casts_outputs and got.is_floating_point() and want.is_floating_point():
+            return got.itemsize <= _MOST_WIDENING * want.itemsize
         return got.dtype == want.dtype or (self.float_indices and is_index(want))
 
     def _is_as_usual(self, index: int, now: Distance) -> bool:

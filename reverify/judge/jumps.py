@@ -1,10 +1,13 @@
-"""At a threshold or a near tie, the answer jumps when the inputs move by a hair. Either side of the jump is right."""
+"""What the answer does when the inputs move by a hair.
+
+At a threshold or a near tie it jumps, and either side of the jump is right.
+"""
 
 import torch
 from torch import Tensor
 
-from reverify.judge.acceptance import Standard
-from reverify.judge.distance import differences, typical_size
+from reverify.judge.acceptance import Comparison, Standard, resembles_as_much
+from reverify.judge.distance import differences, distance, typical_size
 from reverify.judge.envelope import unexplained
 from reverify.judge.reference import Reference, Trial, shapes_of
 from reverify.runtime.bits import sample
@@ -14,6 +17,7 @@ from reverify.runtime.trees import tensors
 _MOST_ELEMENTS = 2**27
 _MOST_DISPUTED_SHARE = 0.01
 _NUDGES = 8
+_HALF_ROUNDING = 2**-8
 _NEAR = 0.05  # of a jump's height
 _MOST_UNMATCHED_SHARE = 0.05  # where many values tie, a few nudges do not show every outcome
 
@@ -37,6 +41,21 @@ def only_jumps_differ(
     got[places] = want[places]
     nearest = torch.where((got - exact).abs() < (got - want).abs(), exact, want)
     return standard.compare(got, want, exact).is_right or standard.compare(got, nearest).is_right
+
+
+def rounding_explains(
+    reference: Reference, trial: Trial, standard: Standard, index: int, comparison: Comparison
+) -> bool:
+    """Whether rounding half-precision inputs once more moves the oracle about as far as this output is off.
+
+    A probe's values can magnify any rounding, as in a recurrence that blows up. Only fp32 stays close then.
+    """
+    if not standard.narrow or comparison.to_oracle is None or is_index(tensors(trial.expected)[index]):
+        return False
+    nudged = reference.nudged(trial, _Nudge(0, _HALF_ROUNDING))
+    return shapes_of(nudged) == shapes_of(trial.expected) and resembles_as_much(
+        comparison.to_oracle, distance(tensors(nudged)[index], tensors(trial.exact)[index])
+    )
 
 
 def _disputed(got: Tensor, want: Tensor, exact: Tensor, standard: Standard) -> Tensor:

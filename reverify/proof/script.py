@@ -40,6 +40,7 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
         **recipe.model_dump(mode="json", exclude={"draw", "resized", "earlier", "calls"}),
         "calls": min(max(recipe.calls + 1, _FEWEST_CALLS), _MOST_CALLS),
         "loads_state": case.terms.weights is Weights.STATE_DICT,
+        "casts_outputs": case.terms.casts_outputs,
         "training": case.terms.training,
         "entry": solution.entry,
         "entry_points": [solution.spec.function] if solution.spec else list(case.terms.entry_points),
