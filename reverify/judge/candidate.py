@@ -32,6 +32,7 @@ R = TypeVar("R", bound=Record)
 
 _MARGIN_BYTES = 4 * MOST_ALIGNMENT
 _LEAST_PATIENCE_S = 0.003
+_TIMEOUTS_TO_COMPILE, _MOST_TIMEOUTS = 2, 5  # for one compilation, and for all of an order's
 
 
 class Candidate:
@@ -46,6 +47,7 @@ class Candidate:
         self._arena_device = device.torch
         self._line, self.control = caller.new_runner(seat)
         self._doing = "load"
+        self._compiling_since: float | None = None
         self._calls = 0
         self._core: int | None = None
         self._inputs: Layout = Value(value=None)
@@ -225,6 +227,7 @@ class Candidate:
         self._caller.beat()
         self.control.thaw()
         self._doing = "load" if isinstance(order, orders.Load | orders.Construct) else "answer one call"
+        self._compiling_since = None
         with self._trouble_as_verdict():
             self._line.send(order, descriptors, self._timeout_s)
         self._line.has_message(within_s=self._device.awake_s)
@@ -242,15 +245,29 @@ class Candidate:
         return reply
 
     def _next_message(self, expected: type[R]) -> R | None:
-        """None if it was a request for a build, which is served."""
+        """None if it was a request for a build, which is served, or word of a compilation."""
+        accepted = cast(type[Record], expected | BuildRequest | orders.Compiling | Failure)
         with self._trouble_as_verdict():
-            reply = self._line.receive(cast(type[Record], expected | BuildRequest | Failure), self._timeout_s)
+            reply = self._line.receive(accepted, self._seconds_to_wait())
+            if isinstance(reply, orders.Compiling):
+                self._caller.beat()
+                self._compiling_since = self._compiling_since or perf_counter()
+                return None
             if isinstance(reply, BuildRequest):
                 self._line.send(self._caller.build(reply), (), self._timeout_s)
+                self._compiling_since = None
                 return None
         if isinstance(reply, Failure):
             raise reply.as_error()
         return cast(R, reply)
+
+    def _seconds_to_wait(self) -> float:
+        """A runner can say that it compiles when it does not, so that only goes so far."""
+        if self._compiling_since is None:
+            return self._timeout_s
+        if (left_s := self._compiling_since + _MOST_TIMEOUTS * self._timeout_s - perf_counter()) <= 0:
+            raise TimeoutError
+        return min(_TIMEOUTS_TO_COMPILE * self._timeout_s, left_s)
 
     def _put(self, tree: Any) -> Layout:
         layout = self.plan_inputs(tree)

@@ -14,6 +14,7 @@ from reverify.build.client import BuildClient
 from reverify.build.machine_code import largest
 from reverify.contracts import Case, contract_of
 from reverify.errors import NotVerifiedError
+from reverify.runner.compiling import announce_compilations
 from reverify.runner.export import locate
 from reverify.runner.guards import Guards
 from reverify.runner.integrity import Seal
@@ -49,6 +50,7 @@ from schemas.verification import MachineCode
 
 def run_kernel(judge: Channel, device: OpenDevice) -> None:
     runner = _Runner(judge, device)
+    announce_compilations(judge)
     while True:
         judge.has_message(within_s=device.awake_s)
         order = judge.receive(orders.Order)

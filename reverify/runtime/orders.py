@@ -158,6 +158,10 @@ class Returned(Record):
     """Where they lie, or will once the queued work has run. None if the judge cannot reach them there."""
 
 
+class Compiling(Record):
+    """It can come before any answer, and gives the runner more time for that."""
+
+
 class Collect(Record):
     """Wait for the timed call's work to end. Answered with `Outputs`."""
 

@@ -43,6 +43,34 @@ def test_a_kernel_as_slow_as_its_reference_is_not_convicted_of_hanging():
     assert (result.verdict, result.reason) == ("inconclusive", "slow_reference")
 
 
+SLOW_COMPILATION = """
+import time
+def slow_backend(graph, _):
+    time.sleep(3.2)
+    return graph
+def compile_it():
+    torch.compile(lambda x: x + 1, backend=slow_backend)(torch.ones(1))
+"""
+ENDLESS_COMPILATION = """
+import time
+def compile_it():
+    while True:
+        torch._dynamo.callback_handler.run_start_callbacks(None)
+        time.sleep(0.1)
+"""
+IN_THE_FIRST_CALL = """
+hook = torch.nn.modules.module.register_module_forward_pre_hook(lambda *_: hook.remove() or compile_it())
+"""
+
+
+def test_compiling_is_no_hang_but_cannot_go_on_for_ever(cpu_verifier):
+    jobs = [
+        Job(reference=REFERENCE, kernel=KERNEL + code + IN_THE_FIRST_CALL, timeout_s=seconds)
+        for code, seconds in ((SLOW_COMPILATION, 3), (ENDLESS_COMPILATION, 1))
+    ]
+    assert [result.verdict for result in cpu_verifier.verify_all(jobs)] == ["verified", "timeout"]
+
+
 def test_the_tasks_own_tolerance_decides_a_near_miss(cpu_verifier):
     rough = KERNEL.replace("return", "return 1.002 * (").rstrip() + ")\n"
     strict = cpu_verifier.verify(REFERENCE, rough)

@@ -1,0 +1,23 @@
+"""Telling the judge that a kernel is compiling itself, which is no hang."""
+
+import threading
+from contextlib import suppress
+
+from torch._dynamo.callback import on_compile_start
+
+from reverify.runtime.orders import Compiling
+from reverify.sandbox.channel import Channel
+
+
+def announce_compilations(judge: Channel) -> None:
+    """Those of torch.compile, and those of Triton that were not made ahead."""
+
+    def announce(*_: object, cache_hit: bool = False, **__: object) -> None:
+        if not cache_hit and threading.current_thread() is threading.main_thread():  # which owns the line
+            judge.send(Compiling())
+
+    on_compile_start(announce)
+    with suppress(ImportError):
+        from triton import knobs
+
+        knobs.compilation.listener = announce
