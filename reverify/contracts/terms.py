@@ -45,6 +45,8 @@ class Terms:
     """Whether its own check rejects an infinity, even where the reference has one."""
     casts_outputs: bool = False
     """Whether its check casts float outputs to one type, so that a kernel may return another than the reference."""
+    indices_by_value: bool = False
+    """Whether a top-k's indices are right if the values that they pick are within the tolerance."""
     inputs_are_answers: bool = True
     """Whether the kernel must leave in its inputs what the reference leaves there."""
     weights_are_inputs: bool = False
@@ -98,6 +100,7 @@ HARNESSES = {
         compares_tuples=True,
         exact_integers=True,
         casts_outputs=True,
+        indices_by_value=True,
     ),
     Harness.SOL_EXECBENCH: _SOL_EXECBENCH,
     # flashinfer-ai/flashinfer-bench at 40e6ca7: bench/utils.py and bench/evaluators.

@@ -84,6 +84,8 @@ class Examiner:
             if failure.reason is Reason.WRONG_VALUES:
                 failure.accuracy = accuracy
                 raise
+        if self._reference.case.terms.indices_by_value:
+            harness_pass = self._harness_passes(pairs, comparisons, trial)
         accuracy = accuracy_of(comparisons, trial, harness_pass)
         for index, (pair, comparison) in enumerate(zip(pairs, comparisons, strict=True)):
             if not (

@@ -92,7 +92,7 @@ def other_answers(
         return
     shown = {number: _shown_choice(*one, wanted, outputs) for number, one in enumerate(seen)}
     if choices := {number: choice for number, choice in shown.items() if choice is not None}:
-        following = _Following(choices)
+        following = _Following(choices, by_value=reference.case.terms.indices_by_value)
         again = reference.replayed(trial, partial(_Steering, following))
         following.check(lambda: reference.exact(again), tolerance)
         yield again
@@ -132,8 +132,10 @@ class _Values(NamedTuple):
 class _Following:
     """Steers the reference to the kernel's choices, and keeps what it takes to check them."""
 
-    def __init__(self, choices: dict[int, Tensor]) -> None:
+    def __init__(self, choices: dict[int, Tensor], *, by_value: bool) -> None:
+        """`by_value` takes values within the task's tolerance for equal."""
         self._choices = choices
+        self._by_value = by_value
         self._places: dict[int, tuple[Tensor, Tensor, _Selection]] = {}
         self._values: defaultdict[int, list[_Values]] = defaultdict(list)
         """In the reference's precision, and then in the oracle's."""
@@ -160,6 +162,8 @@ class _Following:
             tied = (values.chosen == values.own) | (values.chosen.isnan() & values.own.isnan())
             if selection.options.get("stable") and (tied.all(selection.dim, True) & (chosen != own)).any():
                 raise _refusal("are not those of a stable sort")
+            if self._by_value and values.own.is_floating_point():
+                tied |= (values.chosen - values.own).abs() <= tolerance.at(values.own.abs().nan_to_num(0, 0))
             if not tied.all():
                 consult_oracle()
                 for exact in self._values[number][1:]:
