@@ -23,7 +23,7 @@ from benchmarks.planting import KINDS, mutants
 from pipeline.store import Snapshot, Store
 from reverify import Job, Settings, Verifier
 from reverify.build.requests import BuildRequest
-from reverify.job import cases_of, solution_of
+from reverify.job import cases_of, settings_of, solution_of
 from reverify.messages import Verify
 from reverify.preflight import Builds
 from reverify.sandbox.channel import Channel, GarbledError
@@ -58,13 +58,14 @@ def robust_jobs(snapshot: Snapshot) -> list[Job]:
                 kernel=kernels[v.kernel_id]["source"],
                 precision=v.requested_precision,
                 harness=v.harness,
+                tolerance=v.tolerance,
             )
     groups = [random.Random(0).sample(list(jobs.values()), len(jobs)) for jobs in by_backend.values()]
     return list(filter(None, chain(*zip_longest(*groups))))
 
 
 def allclose_passes(job: Job, verifier: Verifier) -> bool:
-    toolchain, cache, settings = verifier._toolchain, cache_folder(Settings()), Settings()
+    toolchain, cache, settings = verifier._toolchain, cache_folder(Settings()), settings_of(job, Settings())
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryDirectory() as folder, ours:
         environment = toolchain.environment(cache) | dict.fromkeys(("HOME", "TMPDIR", "TRITON_HOME"), folder)

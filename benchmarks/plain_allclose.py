@@ -29,7 +29,7 @@ def passes(descriptor: int) -> bool:
     problem = contract_of(case).open_problem(case, device)
     arguments = init_arguments(problem, device, case.precision)
     models = [build_model(one, arguments, device, case) for one in (problem.model_class, kernel)]
-    tolerance = case.terms.tolerances[16 if case.precision in ("fp16", "bf16") else 32]
+    tolerance = request.settings.tolerance
     with torch.no_grad():
         for _ in range(TRIALS):
             with device:
