@@ -1,8 +1,8 @@
 """How many planted faults are caught: python -m benchmarks.mutations WAREHOUSE [--kernels 30] [--cpu]
 
 It takes kernels that the warehouse has as robust, half of them Triton, and plants one fault at a time in each. Every
-mutant goes to the verifier, and to five trials of plain `allclose`. One that does not build is not counted, and neither
-is a kernel that `allclose` rejects as it stands. The survivors are listed, so that each can be explained.
+mutant goes to the verifier, without the timed calls, and to five trials of plain `allclose`. One that does not build
+is not counted, and neither is a kernel that `allclose` rejects as it stands. The survivors are listed.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from reverify.preflight import Builds
 from reverify.sandbox.channel import Channel, GarbledError
 from reverify.sandbox.launcher import readable_folders
 from reverify.verifier import cache_folder
-from schemas import Verdict, Verification
+from schemas import Stage, Verdict, Verification
 
 _MOST_BYTES = 2**31  # several baselines share the device
 _BASELINE_TIMEOUT_S = 90
@@ -109,21 +109,26 @@ def main() -> None:
     parser.add_argument("warehouse", type=Path)
     parser.add_argument("--kernels", type=int, default=30)
     parser.add_argument("--skip", type=int, default=0, help="so that a long run can be made in parts")
-    parser.add_argument("--each", type=int, default=6, help="faults for each kernel")
+    parser.add_argument("--each", type=int, default=8, help="faults for each kernel")
+    parser.add_argument("--baselines", type=int, default=4, help="how many run at once")
     parser.add_argument("--cpu", action="store_true")
     given = parser.parse_args()
     found = [job for job in Store(given.warehouse).read(robust_jobs) if mutants(job.kernel, 1)]
     originals = found[given.skip : given.skip + given.kernels]
     planted = {
-        original.model_copy(update={"kernel": mutant.source}): (original, mutant)
+        original.model_copy(update={"kernel": mutant.source, "until": Stage.CHECKED}): (original, mutant)
         for original in originals
         for mutant in mutants(original.kernel, given.each)
     }
-    with Verifier(() if given.cpu else [0], Settings(timeout_s=10)) as verifier:
-        ours = {job: v for job, v in verifier.verify_many(planted) if v.verdict is not Verdict.BUILD_FAILED}
-        with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 2)) as pool:
-            jobs = [*originals, *ours]
-            theirs = dict(zip(jobs, pool.map(lambda job: allclose_passes(job, verifier), jobs), strict=True))
+    with (
+        Verifier(() if given.cpu else [0], Settings(timeout_s=20)) as verifier,
+        ThreadPoolExecutor(given.baselines) as pool,
+    ):
+        ours, baselines = {}, {job: pool.submit(allclose_passes, job, verifier) for job in originals}
+        for job, verification in verifier.verify_many(planted):
+            if verification.verdict is not Verdict.BUILD_FAILED:
+                ours[job], baselines[job] = verification, pool.submit(allclose_passes, job, verifier)
+        theirs = {job: baseline.result() for job, baseline in baselines.items()}
 
     counts: Counter[tuple[str, str]] = Counter()
     for job, verification in ours.items():
@@ -136,7 +141,7 @@ def main() -> None:
                 print(
                     f"{'Survived both' if theirs[job] else 'MISSED, though allclose caught it'}: {mutant.kind} in "
                     f"{solution_of(original).kernel_id} line {mutant.line}, `{mutant.before}`: "
-                    f"{' '.join([verification.verdict, *verification.labels])}"
+                    f"{' '.join([verification.reason or '', *verification.labels])}"
                 )
     print(
         f"{sum(theirs[original] for original in originals)} of {len(originals)} kernels pass allclose as they stand."

@@ -14,7 +14,8 @@ _NAME = r"[A-Za-z_][\w.]*\b"
 KINDS = {
     "bound one too low": (rf" < ({_NAME})(?=\s*[;)&,\n])", r" < (\1 - 1)"),
     "bound one too high": (rf" < ({_NAME})(?=\s*[;)&,\n])", r" <= \1"),
-    "dropped term": (rf" \+ {_NAME}(?:\[[^][]*\])?(?=\s*[;)\],\n])", ""),
+    # A Triton pointer without its offsets would not compile.
+    "dropped term": (rf"(?<!ptr) \+ {_NAME}(?:\[[^][]*\])?(?=\s*[;)\],\n])", ""),
     "wrong stride": (rf" \* ({_NAME})(?=\s*[+\]])", r" * (\1 - 1)"),
     "missing barrier": (r"__syncthreads\(\);|tl\.debug_barrier\(\)", "0;"),
 }
