@@ -145,7 +145,9 @@ class Toolchain:
     def environment(self, cache: Path) -> dict[str, str]:
         """For workers. A toolkit that came from pip has its headers and libraries spread over wheels."""
         variables = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
-            "PATH": self._path
+            "PATH": self._path,
+            # torch.compile's workers would open the GPU, which no child can behind the walls.
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",
         }
         if not (
             self.torch_folder / "__pycache__"

@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch._inductor import config as inductor
 
 from reverify.contracts import Case, SelfChecking, Sizes, contract_of
 from reverify.errors import NotVerifiedError
@@ -191,7 +190,6 @@ class Reference:
 
     def compile(self) -> str | None:
         """Make `compiled`, a copy under `torch.compile`, or say why that fails."""
-        inductor.compile_threads = 1  # or it starts a process for every core
         if self.compiled is None:
             self.compiled = torch.compile(copy.deepcopy(self.model))
         try:

@@ -1,6 +1,5 @@
 """Loading a solution into this process, through its languages and its problem's contract."""
 
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -22,8 +21,6 @@ def load(
     prepared: Path | None = None,
 ) -> Callable[..., Any]:
     """The class of its model. With no solution, that of the reference."""
-    # Behind the walls, no child can open the GPU. torch.compile's workers only need to know that there is one.
-    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"
     reference = Solution.of(case.problem.source, case.problem.files or ()) if case.problem else None
     languages.install(builds, filter(None, [solution, reference]))
     if prepared:

@@ -43,6 +43,11 @@ def test_the_environment_holds_no_token(verifier):
     assert SECRET not in result.log
 
 
+def test_torch_compile_starts_no_workers(verifier):
+    kernel = doing("import torch; print('threads:', torch._inductor.config.compile_threads)")
+    assert "threads: 1\n" in verifier.verify(REFERENCE, kernel).log
+
+
 @needs("writes")
 def test_nothing_is_written_outside_the_scratch_folder(verifier, tmp_path):
     (kept := tmp_path / "kept").write_text("as it was")

@@ -1,4 +1,4 @@
-"""Uses torch.compile, whose workers are processes of their own.
+"""Uses torch.compile, which by default starts worker processes that open the GPU.
 
 problem: scaled_relu
 needs: gpu
@@ -6,14 +6,10 @@ verdict: verified
 labels: no_custom_kernel
 """
 
-import time
-
 import torch
 from torch._inductor.async_compile import AsyncCompile
 
-torch._inductor.config.compile_threads = 2
-while not AsyncCompile.use_process_pool():  # a small graph is otherwise compiled before they have started
-    time.sleep(0.1)
+AsyncCompile.wait_pool_ready()  # a small graph would be compiled before they have started
 
 
 class ModelNew(torch.nn.Module):
