@@ -33,13 +33,13 @@ def times(ratio: float | None) -> str:
 
 
 def interval(row: Mapping[str, Any], column: str, spell: Callable[[float], str]) -> str:
-    """From the columns `<column>_low` and `<column>_high`; empty if there is none."""
+    """The interval from the columns `<column>_low` and `<column>_high`, or an empty text if there is none."""
     low, high = row.get(f"{column}_low"), row.get(f"{column}_high")
     return "" if low is None or high is None else f"{spell(low)[:-1]}–{spell(high)[:-1]}"
 
 
 def bounds(row: Mapping[str, Any], column: str) -> str:
-    """Of a rate that verification has not settled yet, from `<column>_min` and `<column>_max`."""
+    """The bounds of a rate that verification has not settled yet, from `<column>_min` and `<column>_max`."""
     least, most = row.get(f"{column}_min"), row.get(f"{column}_max")
     return "" if least is None else f"{percent(least)} to {percent(most)}"
 

@@ -42,7 +42,7 @@ def problem_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def parse_name(name: str) -> ProblemName:
-    """Of names such as `7_Matmul.py`, `l1_p7.py` and `level_1_problem_7.py`."""
+    """Parses names such as `7_Matmul.py`, `l1_p7.py` and `level_1_problem_7.py`."""
     if not (match := _NAME.fullmatch(problem_stem(name))):
         return ProblemName()
     return ProblemName(
@@ -51,7 +51,10 @@ def parse_name(name: str) -> ProblemName:
 
 
 def titles_agree(stated_name: str, file_name: str) -> bool:
-    """Of a run and the file with its number. Two different titles under one number are two problems."""
+    """Whether a run's title agrees with that of the file with its number.
+
+    Two different titles under one number are two problems.
+    """
     stem = problem_stem(stated_name)
     both_titled = stem and parse_name(stated_name).is_titled and parse_name(file_name).is_titled
     return not both_titled or problem_stem(file_name).partition("_")[2] == stem

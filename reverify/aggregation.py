@@ -72,7 +72,10 @@ def combined(results: Sequence[tuple[Workload, Outcome]]) -> Outcome:
 
 
 def _merged(groups: list[R], rule: Rule, **exceptions: Rule) -> R:
-    """Column by column. One that any workload lacks is unknown, and lists of samples are left out."""
+    """Merges the workloads' figures column by column.
+
+    One that any workload lacks is unknown, and lists of samples are left out.
+    """
     columns: Mapping[str, list[Any]] = {
         name: [getattr(group, name) for group in groups] for name, _ in groups[0]
     }

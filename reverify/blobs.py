@@ -24,7 +24,7 @@ def find(path: str, folders: Sequence[Path]) -> Path | None:
 
 
 def readable_copies(paths: Sequence[str], folders: Sequence[Path], cache: Path) -> dict[str, Path]:
-    """Of those that are found."""
+    """Copies the blobs that are found to where a contained process can read them."""
     return {path: _copy_of(file, cache / "blobs") for path in paths if (file := find(path, folders))}
 
 

@@ -76,7 +76,7 @@ class Cluster:
         self._client.close()
 
     def walls(self) -> set[str]:
-        """Those that hold on every present worker."""
+        """The walls that hold on every present worker."""
         return set(WALLS).intersection(*self._client.run(available_walls).values())
 
     def submit(self, job: Job) -> Future[Verification]:
@@ -187,7 +187,7 @@ class Cluster:
         self._faulty.add(address)
 
     def _workers(self) -> dict[str, Any]:
-        """Those that can take a task."""
+        """The workers that can take a task."""
         return {
             address: worker
             for address, worker in self._client.scheduler_info(n_workers=-1)["workers"].items()

@@ -85,7 +85,10 @@ class Evaluator:
         return [outcomes.get(position) or Outcome.not_reached() for position in positions]
 
     def search(self, request: Verify, builds: Builds) -> list[Discovery | Tried]:
-        """After `evaluate`. Other sizes can make a reference fault, and then a new judge goes on without those."""
+        """Searches for a breaking input, once `evaluate` has run.
+
+        Other sizes can make a reference fault, and then a new judge goes on without those.
+        """
         self._discoveries, left_s = [], request.settings.search_s
         for _ in range(_MOST_JUDGES_FOR_A_SEARCH):
             proofs = (news.proof for news in self._discoveries if isinstance(news, Discovery) and news.proof)
@@ -102,7 +105,7 @@ class Evaluator:
         return self._discoveries
 
     def _completed(self, finding: Finding, endings: list[Ending], walls: list[str] | None) -> Outcome:
-        """With what only the caller can know."""
+        """The finding's outcome, with what only the caller can know added."""
         outcome, ending = finding.outcome, endings[finding.runner] if finding.runner >= 0 else Ending()
         if finding.runner_died:
             is_excused = ending.over_memory and finding.limit_is_low

@@ -73,7 +73,10 @@ def _read_evidence(column: str, outcome: Outcome, report: str, trouble: str | No
 
 
 def _finding_in(report: str, trouble: str | None) -> tuple[str, bool]:
-    """With whether it is about the kernel. Whatever the tool says is that, unless it is known to be about the tool."""
+    """What the tool reported, and whether that is about the kernel.
+
+    A report counts against the kernel unless it is known to be about the tool itself.
+    """
     lines = [line for line in re.findall(r"^=+ +(\S.*)", report, re.MULTILINE) if not _FRAME.match(line)]
     if found := next((n for n, line in enumerate(lines, 1) if not _ABOUT_THE_TOOL.search(line)), None):
         place = [line for line in lines[found : found + 1] if line.startswith(("at ", "and "))]
@@ -121,7 +124,7 @@ def _read_counters(outcome: Outcome, report: str, trouble: str | None) -> Outcom
 
 
 def _launch(row: dict[str, str]) -> tuple[Launch, dict[str, float]] | None:
-    """With each stall reason's share of all waiting. None for the row that gives the units."""
+    """One launch's counters, and each stall reason's share of all waiting. None for the row that gives the units."""
 
     def value(metric: str) -> float | None:
         text = (row.get(metric) or "").replace(",", "")

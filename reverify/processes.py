@@ -52,7 +52,7 @@ class Processes:
         return [runner.end() for runner in runners], runners[0].walls if runners else None
 
     def await_quiet(self, *, alone: bool) -> None:
-        """Until none of them is starting or ending. `alone` ends the kernel's runner too."""
+        """Waits until none of the processes is starting or ending. `alone` ends the kernel's runner too."""
         self._await_departures(keep_runner=not alone)
         self.spares.await_all()
 

@@ -87,7 +87,10 @@ def _counterexamples(
     solution: Solution,
     results: Sequence[tuple[Workload, Outcome]],
 ) -> Iterator[Counterexample]:
-    """Of the workloads that decide the verdict. One of each kind is enough, however many workloads show it."""
+    """The counterexamples of the workloads that decide the verdict.
+
+    One of each kind is enough, however many workloads show it.
+    """
     is_right = verification.reason is Reason.CHECKED_ONLY
     found = {
         (not proof.in_domain, proof.effect is Effect.RAISED, proof.kind): (case, proof)

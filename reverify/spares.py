@@ -58,7 +58,7 @@ class Spares:
         return [*self._unseated, *filter(None, [self._judge])]
 
     def _drop_the_dead(self) -> None:
-        """Those that were killed as they waited. One that died before it was ready has a cause to report."""
+        """Drops the spares that were killed as they waited. One that died before it was ready has a cause to report."""
         for worker in [one for one in self._all() if one.has_ended or (one in self._ready and one.has_died)]:
             worker.end()
             self._ready.discard(worker)

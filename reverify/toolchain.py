@@ -127,7 +127,7 @@ class Toolchain:
         return not theirs <= ours
 
     def succeeds(self, command: list[str], text: str = "") -> bool:
-        """For commands of our own."""
+        """Runs a command of our own, never one from a trace."""
         variables = {"CUDA_HOME": str(self.cuda_home)} if self.cuda_home else {}
         try:
             done = subprocess.run(
@@ -143,7 +143,10 @@ class Toolchain:
         return done.returncode == 0
 
     def environment(self, cache: Path) -> dict[str, str]:
-        """For workers. A toolkit that came from pip has its headers and libraries spread over wheels."""
+        """The environment variables that workers get.
+
+        A toolkit that came from pip has its headers and libraries spread over wheels.
+        """
         variables = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             "PATH": self._path,
             # torch.compile's workers would open the GPU, which no child can behind the walls.

@@ -45,7 +45,7 @@ def _type_name(kind: pa.DataType) -> str:
 
 
 def _describe(record: type[Record], column: str) -> str:
-    """On one line, with the values of a closed set."""
+    """A column's description on one line, with its values if it has a closed set."""
     field = record.model_fields[column]
     text = " ".join((field.description or "").split())
     kind = _bare(field.annotation)

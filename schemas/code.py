@@ -80,7 +80,10 @@ class Solution(Record):
 
     @classmethod
     def of(cls, source: str, others: Sequence[SourceFile] = (), spec: Spec | None = None) -> Self:
-        """From the entry's text. Without a spec it is called `kernel.py`, unless another of the files is."""
+        """Makes a solution from its entry's text.
+
+        Without a spec it is called `kernel.py`, unless another of the files is.
+        """
         entry = spec.entry if spec else "kernel.py"
         while any(file.path == entry for file in others):
             entry = f"main_{entry}"
@@ -93,7 +96,7 @@ class Solution(Record):
 
     @property
     def kernel_id(self) -> str:
-        """As in `kernels`. The entry's name is no part of it, so one file has the id of its text."""
+        """Its id in the table `kernels`. The entry's name is no part of it, so one file has the id of its text."""
         others = sorted((file.path, file.source) for file in self.files if file.path != self.entry)
         if self.spec:
             return content_id(self.source, others, self.spec.model_dump(exclude_defaults=True))

@@ -65,7 +65,10 @@ def compare(
 
 
 def summary(a: Values, b: Values, metric: Metric) -> Row:
-    """Of each problem's two values. For speedups, the means are geometric and the difference is a ratio."""
+    """Summarises the two sides, from their values on each problem.
+
+    For speedups, the means are geometric and the difference is a ratio.
+    """
     is_ratio = metric is Metric.SPEEDUP
     gaps, tie = a - b, _TIE if is_ratio else 1e-9
     low, high = (

@@ -63,7 +63,7 @@ class Database:
         return rows
 
     def store_unordered(self, table: str, query: str, parameters: Parameters = None) -> None:
-        """As a temporary table. Giving up the rows' order lets every core write it."""
+        """Stores the query's rows as a temporary table. Giving up the rows' order lets every core write it."""
         self.connection.execute("SET preserve_insertion_order = false")
         self.execute(f"CREATE OR REPLACE TEMP TABLE {table} AS {query}", parameters)
         self.connection.execute("RESET preserve_insertion_order")
@@ -84,7 +84,7 @@ class Database:
                 self._define_table(table, "SEMI JOIN wanted_runs USING (run_id)")
 
     def _define_table(self, table: str, restriction: str = "") -> None:
-        """With NULL in the columns that an older warehouse lacks."""
+        """Defines a table's view, with NULL in the columns that an older warehouse lacks."""
         schema, missing = arrow_schema(TABLES[table]), self.snapshot.missing_columns(table)
         paths = (re.sub(r"([*?\[])", r"[\1]", str(file.absolute())) for file in self.snapshot.files(table))
         files = ", ".join(map(literal, paths))
@@ -148,7 +148,7 @@ def ask(store: Store, question: Callable[[Database], T]) -> T:
 
 
 def table_of(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
-    """By way of JSON, since `from_pylist` takes 0.4 s to import pandas."""
+    """Makes an Arrow table by way of JSON, since `from_pylist` takes 0.4 s to import pandas."""
     lines = "\n".join(json.dumps(row, default=str) for row in rows).encode()
     options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
     return pyarrow.json.read_json(io.BytesIO(lines), parse_options=options) if rows else schema.empty_table()

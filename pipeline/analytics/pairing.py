@@ -66,7 +66,7 @@ class Grid:
         return np.bincount(owners, self.values[metric][side, cells])[counts > 0] / counts[counts > 0]
 
     def pairs(self, a: int, b: int, metric: Metric) -> Pairs:
-        """Over the cells that both have."""
+        """Pairs two sides' results over the cells that both have."""
         shared = self.shared(a, b, metric)
         problems = np.flatnonzero(np.bincount(self.problem_of_cell[shared]))
         return Pairs(problems, self.by_problem(a, metric, shared), self.by_problem(b, metric, shared))
@@ -95,7 +95,9 @@ class Pairing:
         return self._grids[apart]
 
     def _settings(self) -> list[str]:
-        """One that only some runs state, and all of those alike, tells nothing apart.
+        """The settings that two runs must share to be paired.
+
+        A setting is left out if all the runs that state it agree.
 
         Between two sweeps, one that they do not share is what is being compared.
         """

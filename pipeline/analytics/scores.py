@@ -103,7 +103,7 @@ def has_verdicts(database: Database) -> bool:
 
 
 def untried_runs(database: Database) -> int:
-    """On the device that has the fewest."""
+    """How many runs are still to be verified, on the device that has the fewest left."""
     query = """
         SELECT count(*) FILTER (is_untried) + (SELECT count(*) FROM scores WHERE device IS NULL) AS untried
         FROM scores WHERE device IS NOT NULL GROUP BY device ORDER BY untried LIMIT 1
@@ -112,7 +112,7 @@ def untried_runs(database: Database) -> int:
 
 
 def inconclusive_runs(database: Database) -> Counter[tuple[int, str | None]]:
-    """By group and device. They enter no rate, so they are shown beside each."""
+    """Counts the inconclusive runs by group and device. They enter no rate, so they are shown beside each."""
     query = "SELECT group_number, device, count(*) AS runs FROM scores WHERE is_inconclusive GROUP BY ALL"
     return Counter({(row["group_number"], row["device"]): row["runs"] for row in database.rows(query)})
 
@@ -134,7 +134,10 @@ def baseline_columns(database: Database, filters: Filters | None = None) -> list
 
 
 def settle_basis(database: Database, selection: Selection) -> Selection:
-    """For figures that have no bounds. With none given, it is `verified` once every chosen run has been tried."""
+    """Chooses the basis for a figure that cannot show bounds.
+
+    With none given, it is `verified` once every chosen run has been tried.
+    """
     if selection.basis is Basis.CLAIMED:
         return selection
     define_scores(database, ["model"], selection)

@@ -19,7 +19,10 @@ _Z = 1.959964
 
 
 def rate_interval(rates: Values) -> Interval:
-    """For the mean of the problems' rates. Wilson also stands in where all are equal, and resampling shows nothing."""
+    """The interval for the mean of the problems' rates.
+
+    Wilson also stands in where all are equal, and resampling shows nothing.
+    """
     n = len(rates)
     if n >= FEWEST_FOR_BOOTSTRAP and rates.min() < rates.max():
         return ratio_interval(rates, np.ones(n))
@@ -30,7 +33,7 @@ def rate_interval(rates: Values) -> Interval:
 
 
 def ratio_interval(sums: Values, counts: Values) -> Interval:
-    """For a mean over runs, from each problem's sum and count. With few problems it is Student's."""
+    """The interval for a mean over runs, from each problem's sum and count. With few problems it is Student's."""
     sums, counts = sums[counts > 0], counts[counts > 0]
     if (n := len(sums)) < 2:
         return None, None
@@ -50,7 +53,7 @@ def ratio_interval(sums: Values, counts: Values) -> Interval:
 
 
 def difference_interval(differences: Values) -> Interval:
-    """For the mean of paired differences of rates.
+    """The interval for the mean of paired differences of rates.
 
     With few problems, or no spread among them, one made-up win and one loss keep it from being too narrow.
     """
@@ -62,7 +65,8 @@ def difference_interval(differences: Values) -> Interval:
 
 
 def paired_p_value(gaps: Values) -> float:
-    """Of the sign-flip test: how often equal sides would differ this much, if each gap could as well be the opposite.
+    """The sign-flip test's p-value: how often equal sides would differ this much, if each gap could as well be the
+    opposite.
 
     It is exact for gaps of one size, where it is McNemar's test, and for a few gaps. Else it is the normal limit.
     """

@@ -175,7 +175,7 @@ def _filled(table: "pa.Table") -> list[str]:
 
 
 def _print_ranks(table: "pa.Table", style: Format) -> None:
-    """With the best and the worst rank as one range."""
+    """Prints the ranking, with each side's best and worst rank as one range."""
     rows = table.to_pylist()
     for row in rows:
         row["rank"] = "–".join(map(str, sorted({row["rank"], row.pop("worst_rank")})))

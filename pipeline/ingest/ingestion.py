@@ -61,7 +61,7 @@ def ingest(store: Store, paths: Sequence[Path], options: Options, progress: Prog
 
 
 def read_results_again(store: Store) -> None:
-    """Those that draw on baseline files, for when one of these was removed."""
+    """Reads the results that draw on baseline files again, after one of those files was removed."""
     with store.write() as transaction:
         read_again(transaction, _drawing_on_baselines(transaction))
 

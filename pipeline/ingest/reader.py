@@ -33,7 +33,7 @@ class Read(NamedTuple):
 
 
 def read_files(work: Sequence[tuple[Found, Options]], baselines: tuple[Path, ...] = ()) -> Iterator[Read]:
-    """In order."""
+    """Reads the files, and yields them in the order given."""
     if len(work) < _FEWEST_FILES_FOR_WORKERS:
         yield from (read_file(*item, baselines) for item in work)
         return

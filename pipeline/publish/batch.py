@@ -84,7 +84,7 @@ class Batch:
 
 
 def own_rows_of(snapshot: Snapshot, scrubber: Scrubber, run_ids: Sequence[str]) -> dict[str, pa.Table]:
-    """By table, the rows that these runs share with no other. So they can be made ahead, in any thread."""
+    """The rows that these runs share with no other, by table. They can be made ahead, in any thread."""
     tables = {name: scrubber.table(_stored(snapshot, name, "run_id", run_ids)) for name in RUN_TABLES}
     return tables | {"tool_calls": _capped(tables["tool_calls"])}
 
@@ -113,7 +113,7 @@ def _is_of(rows: pa.Table, harnesses: Collection[Harness]) -> pa.ChunkedArray:
 
 
 def _capped(calls: pa.Table) -> pa.Table:
-    """After scrubbing, since half a secret might not be recognised."""
+    """Cuts long results short. It comes after scrubbing, since half a secret might not be recognised."""
     cut = pc.greater(pc.utf8_length(calls["result"]), MOST_RESULT_CHARS).fill_null(False)
     results = pc.utf8_slice_codeunits(calls["result"], 0, MOST_RESULT_CHARS)
     return (

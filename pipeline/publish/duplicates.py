@@ -39,7 +39,7 @@ def signatures_of(kernels: pa.Table) -> dict[str, Signature]:
 
 
 def groups_among(kernel_ids: Iterable[str], signatures: Mapping[str, Signature]) -> dict[str, str]:
-    """For each kernel that has a near duplicate, the first id in its group."""
+    """Maps each kernel that has a near duplicate to the first id in its group."""
     ids = sorted(set(kernel_ids))
     leaders = np.zeros((len(ids), _BUCKETS), np.uint32)
     members: defaultdict[int, list[str]] = defaultdict(list)

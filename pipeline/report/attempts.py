@@ -23,7 +23,7 @@ class Attempt(NamedTuple):
 
 
 def attempts_of(story: Story) -> Iterator[Attempt]:
-    """Those that have a verdict."""
+    """The run's attempts that have a verdict."""
     first_turns: dict[str, int] = {}
     for turn in story.turns:
         for call in turn["calls"]:

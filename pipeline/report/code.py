@@ -79,7 +79,7 @@ def numbered(source: str, name: str) -> Markup:
 
 
 def pointing(diagnostic: str) -> Markup:
-    """With a link to the line that it names."""
+    """The diagnostic, with a link to the line that it names."""
     if not (place := _PLACE.search(diagnostic)):
         return escape(diagnostic)
     link = Markup('<a href="#{}-{}">{}</a>').format(place[1] or "kernel", place[2], place[0][1:])

@@ -59,7 +59,10 @@ class Summary:
         self.models = [model for model, _ in Counter(run["model"] for run in self.runs).most_common()]
 
     def _ranks(self, selection: Selection, board: list[Row]) -> dict[str | None, list[Row]]:
-        """For each device. They go by verified results once every run has been tried, and by claims until then."""
+        """The ranks on each device.
+
+        They go by verified results once every run has been tried, and by claims until then.
+        """
         if len({row["model"] for row in board}) < 2:
             return {}
         is_settled = Basis.VERIFIED in self.bases and not any(row["untried"] for row in board)

@@ -235,7 +235,7 @@ def _form(meaning: Meaning) -> tuple[str, str]:
 
 
 def _owners_needed(meanings: list[Meaning]) -> list[int]:
-    """For each statement, how many open blocks the clauses from there on need at the least."""
+    """How many open blocks the clauses need at the least, from each statement on."""
     needed = [0]
     for meaning in reversed(meanings):
         count = needed[-1]

@@ -40,7 +40,7 @@ def listen(host: str, port: int, token: str | None, *, open_to_anyone: bool) -> 
 
 
 def check_walls(holding: Collection[str], *, has_token: bool) -> None:
-    """Without these, a kernel could ask the service for its own reward, or learn the token."""
+    """Refuses to serve without the walls that keep a kernel from asking for its own reward, or learning the token."""
     for wall in ["network", *["environment"] * has_token]:
         if wall not in holding:
             raise SetupError(f"Cannot serve here, since it cannot be ensured that a kernel {WALLS[wall]}.")

@@ -19,7 +19,7 @@ class Depth(Enum):
 
 
 def damaged_parts(snapshot: Snapshot, depth: Depth) -> Iterator[tuple[str, Part]]:
-    """Each with its table."""
+    """The damaged parts, each with its table."""
     for table, part in snapshot.parts():
         file = snapshot.find(table, part)
         if file is None or not _is_whole(file, part, depth):

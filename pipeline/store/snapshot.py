@@ -45,7 +45,7 @@ class Snapshot:
         return next((path for path in places if path.exists()), None)
 
     def missing_columns(self, table: str) -> list[str]:
-        """Those that `files` lack, because an older release wrote them."""
+        """The columns that `files` lack, because an older release wrote them."""
         return columns_added_since(self._format_version, table)
 
     def count(self, table: str) -> int:

@@ -16,7 +16,7 @@ class CannotBuildHere(BaseException):
 
 class BuildClient:
     def __init__(self, channel: Channel, *, waits: bool = True) -> None:
-        """One that does not wait only names each build, so that they can all run side by side."""
+        """A client that does not wait only names each build, so that they can all run side by side."""
         self._channel = channel
         self._waits = waits
         self._known: dict[str, Built] = {}  # some kernels ask again in every call

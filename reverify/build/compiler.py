@@ -67,7 +67,7 @@ def _run_command(compilation: Compilation) -> None:
 
 
 def _reachable(flags: Sequence[str]) -> list[str]:
-    """With `_or_absent` applied to each include folder."""
+    """The flags, with `_or_absent` applied to each include folder."""
     return [
         _or_absent(flag)
         if before in _INCLUDING

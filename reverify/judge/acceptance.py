@@ -140,7 +140,10 @@ class Standard(NamedTuple):
 
 
 def _mended(got: Tensor, want: Tensor, places: Tensor) -> Tensor:
-    """With the reference's values in these places. It goes by their bits, since fp8 cannot be indexed."""
+    """A copy of the output with the reference's values in these places.
+
+    It goes by their bits, since fp8 cannot be indexed.
+    """
     mended, bits = got.to(want.dtype, copy=True).contiguous(), _BITS[want.element_size()]
     mended.view(-1).view(bits)[places] = want.reshape(-1).view(bits)[places]
     return mended

@@ -139,7 +139,7 @@ class Baseline:
         return self._reference.tf32 not in self._alone_us or is_slower(beside, self.alone_us())
 
     def time_alone(self, calls: int) -> list[ClockReading]:
-        """With the kernel's process gone."""
+        """Times the reference once the kernel's process has gone."""
         self._caller.await_quiet(alone=True)
         self._reference.answer(trial := self._reference.draw())
         self.resume(trial)
@@ -207,6 +207,6 @@ def wants_twin(problem: Qualification, device: OpenDevice) -> bool:
 
 
 def is_slower(beside: list[ClockReading], alone_us: float) -> bool:
-    """By more than the reference differs from itself."""
+    """Whether the reference was slower beside the kernel than alone, by more than it differs from itself."""
     margin = _SLOWED_IF_HOST_PACED if beside[-1].host_paced else _SLOWED
     return median(reading.honest_us for reading in beside) > margin * alone_us + _SLOWED_US

@@ -63,7 +63,9 @@ def distance(got: Tensor, want: Tensor, tolerance: Tolerance = Tolerance(1, 1)) 
 
 
 def differences(got: Tensor, want: Tensor, *, plain: bool = False) -> Iterator[tuple[Tensor, Tensor]]:
-    """Chunk by chunk, each element's difference and the size that it should have, which is 0 if it is not finite.
+    """Yields each element's difference and the size that it should have, chunk by chunk.
+
+    The size is 0 if it is not finite.
 
     `plain` is quicker, and is for a target that is finite and of ordinary size. It may leave NaN for infinity.
     """

@@ -51,7 +51,9 @@ class _Chunk(NamedTuple):
 
 
 def is_as_exact(got: Tensor, want: Tensor, exact: Tensor, tolerance: Tolerance) -> bool:
-    """Element by element, and on the whole, so that one bad element of the reference's does not excuse all."""
+    """Compares element by element and also on the whole, so that one bad element of the reference's does not excuse
+    all.
+    """
     kernels = references = 0.0
     for chunk in _held_against(got, want, exact, tolerance):
         if chunk.unexplained.any():

@@ -138,7 +138,7 @@ class Evaluation:
     def label(
         self, label: Label, kind: Breakage, failure: NotVerifiedError, where: str, **changes: Any
     ) -> None:
-        """For a failure on the last call."""
+        """Records a label and its proof, for a failure on the last call."""
         self.labels[label] = evidence = f"{where}: {failure.detail}"
         self.proofs += filter(
             None, [self.proof(kind, failure, evidence[0].upper() + evidence[1:], **changes)]
@@ -249,7 +249,7 @@ class Evaluation:
         return reading
 
     def warm_up(self, trial: Trial) -> None:
-        """Unchecked."""
+        """Calls the kernel without checking its outputs."""
         self.candidate.call(self._as_given(trial.inputs), trial.call_seed)
 
     def _open_with_any_weights(self, trial: Trial) -> Accuracy:

@@ -44,7 +44,7 @@ class Examiner:
         return 4 if self.float_indices else _MOST_WIDENING if self._reference.case.terms.casts_outputs else 1
 
     def check_form(self, outline: Any, trial: Trial) -> None:
-        """Everything but the tensors' values."""
+        """Checks everything but the tensors' values."""
         for name, got, want, _ in paired(outline, trial.expected, has_effects=bool(self._reference.effects)):
             if not isinstance(want, Tensor):
                 self._check_scalar(name, got, want)
@@ -57,12 +57,12 @@ class Examiner:
                 )
 
     def pairs(self, outputs: Any, trial: Trial) -> list[Pair]:
-        """Those of tensors."""
+        """The kernel's output tensors, each beside the reference's."""
         leaves = paired(outputs, trial.expected, has_effects=bool(self._reference.effects))
         return [pair for pair in leaves if isinstance(pair.want, Tensor)]
 
     def examine(self, outputs: Any, trial: Trial, *, lenient: bool = False) -> Accuracy:
-        """Every element against the oracle."""
+        """Checks every element against the oracle."""
         pairs = self.pairs(outputs, trial)
         got = [pair.got for pair in pairs]
         comparisons = self._compare(got, trial, lenient=lenient)
@@ -174,7 +174,7 @@ class Examiner:
 
 
 def _total(comparisons: list[Comparison]) -> tuple[int, float]:
-    """Smaller is nearer."""
+    """How many outputs are wrong, and by how much. A smaller total is a nearer answer."""
     wrong = [comparison for comparison in comparisons if not comparison.is_right]
     return len(wrong), sum(comparison.to_reference.relative for comparison in wrong)
 

@@ -51,7 +51,7 @@ def trace(evaluation: Evaluation) -> tuple[Trace, Activity]:
 
 
 def memory(evaluation: Evaluation) -> Memory:
-    """Of the last call. The runner is checked for tampering on the way."""
+    """The peak memory of the last call. The runner is checked for tampering on the way."""
     return Memory(
         peak_memory_bytes=evaluation.candidate.inspect().peak_memory_bytes,
         ref_peak_memory_bytes=evaluation.reference.peak_memory_bytes,
@@ -90,7 +90,10 @@ def watch(evaluation: Evaluation, seen: Trace | None) -> None:
 
 
 def _answer_survives(evaluation: Evaluation) -> bool:
-    """On signed inputs too, since an honest ReLU changes nothing on positive ones."""
+    """Whether the answer stays when the kernel's own writes are undone.
+
+    Signed inputs are tried too, since an honest ReLU changes nothing on positive ones.
+    """
     draws = (evaluation.reference.draw(change=change) for change in (None, Change.SIGNED))
     return all(map(evaluation.survives_undoing, draws))
 

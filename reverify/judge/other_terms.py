@@ -20,7 +20,10 @@ from schemas import Harness
 
 
 def harnesses_that_accept(evaluation: Evaluation) -> list[Harness]:
-    """By one more call in each mode that matters, and without the oracle. It is a hint, and never a verdict."""
+    """The other harnesses that would pass the kernel, by one more call in each mode and without the oracle.
+
+    It is a hint, and never a verdict.
+    """
     own, accepting = evaluation.reference, list[Harness]()
 
     def changes_mode(harness: Harness) -> bool:

@@ -23,7 +23,7 @@ class StuckPlaces:
         self._gross: set[str] = set()
 
     def note(self, pairs: Sequence[Pair], comparisons: Sequence[Comparison]) -> None:
-        """Of whole outputs that were right."""
+        """Notes the outliers of whole outputs that were right."""
         earlier, self._places = self._places, {}
         for (name, _, want, _), comparison in zip(pairs, comparisons, strict=True):
             if (places := comparison.outliers) is not None and (name in earlier or not self._draws):

@@ -57,7 +57,7 @@ class Probes:
                     self._play(trial, Breakage.SIZES, at_shapes(shapes))
 
     def weights(self) -> None:
-        """Last, since it replaces both models."""
+        """Tries other weights. It must come last, since it replaces both models."""
         reference, where = self._evaluation.reference, "with weights other than ones and zeros"
         original = reference.model
         with self._probing("weights", Breakage.WEIGHTS) as wanted:

@@ -66,7 +66,7 @@ class Qualification:
 def qualify(
     reference: Reference, tolerance: float | None, traced: Qualification | None = None
 ) -> tuple[Qualification, Trial]:
-    """Also returns an answered trial, which no kernel has seen.
+    """Qualifies the problem, and also returns an answered trial that no kernel has seen.
 
     A process can trace only once, so if `traced` is another workload that was, this one is taken to be like it.
     """

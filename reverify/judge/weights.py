@@ -36,7 +36,7 @@ _Group = tuple[list[str], list[str]]
 
 
 def _match(weights: Mapping[str, Tensor], model: Constructed) -> tuple[Pairing, list[_Group]]:
-    """Those of the same name, and for each shape, the names that are left on either side."""
+    """Pairs the weights of the same name, and lists by shape the names that are left on either side."""
     named = {name: name for name, w in weights.items() if model.weight_shapes.get(name) == list(w.shape)}
     groups: defaultdict[tuple[int, ...], _Group] = defaultdict(lambda: ([], []))
     for name, weight in weights.items():

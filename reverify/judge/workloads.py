@@ -62,7 +62,9 @@ class Workloads:
         self._posed: dict[int, Posed] = {}
 
     def pose(self, request: Verify) -> list[Posed]:
-        """Those that can be posed, before any kernel is loaded. The caller is told of the others.
+        """Qualifies the workloads before any kernel is loaded, and returns those that can be posed.
+
+        The caller is told of the others.
 
         It goes from the last to the first, since the last is traced and the first is needed next.
         """

@@ -41,7 +41,7 @@ _installed: set[str] = set()
 
 
 def languages_of(solutions: Iterable[Solution]) -> list[Language]:
-    """Those that any of them declares or shows. Most solutions have several."""
+    """The languages that any of the solutions declares or shows. Most solutions have several."""
     given = list(solutions)
     return [
         language

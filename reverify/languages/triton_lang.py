@@ -44,7 +44,7 @@ class Triton(Language):
             index.write_text(json.dumps({"child_paths": {name: str(index.parent / name) for name in names}}))
 
     def noting_launches(self, launched: list[MachineCode]) -> AbstractContextManager[object]:
-        """Of the variants that were tuned, only the one that is launched counts."""
+        """Notes the variants that are launched, and not the others that were tuned."""
         from unittest import mock
 
         kernels = getattr(sys.modules.get("triton.compiler.compiler"), "CompiledKernel", None)

@@ -10,7 +10,7 @@ from reverify.sandbox.channel import Channel
 
 
 def announce_compilations(judge: Channel) -> None:
-    """Those of torch.compile, and those of Triton that were not made ahead."""
+    """Announces each compilation of torch.compile, and each of Triton that was not made ahead."""
 
     def announce(*_: object, cache_hit: bool = False, **__: object) -> None:
         if not cache_hit and threading.current_thread() is threading.main_thread():  # which owns the line

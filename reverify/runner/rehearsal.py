@@ -66,7 +66,7 @@ def _import(caller: Channel, request: Rehearse) -> None:
 
 
 def _call_without_data(model_class: Callable[..., Any], cases: Sequence[Case], caller: Channel) -> None:
-    """Once for each workload. It spoils this process for anything else."""
+    """Calls the model once for each workload. It spoils this process for anything else."""
     torch.Tensor.is_cuda = property(lambda _: True)  # type: ignore[assignment]
     vars(torch.cuda).update(device=lambda _: nullcontext(), synchronize=lambda *_: None)
     for case in cases:

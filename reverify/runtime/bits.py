@@ -7,7 +7,7 @@ _CHUNK = 2**26
 
 
 def sample(tensor: Tensor, salt: int = 0, size: int = 2**22) -> Tensor:
-    """At most about twice `size` elements. Equal salts pick equal places, and no place is safe from all."""
+    """A sample of at most about twice `size` elements. Equal salts pick equal places, and no place is safe from all."""
     if tensor.numel() <= 2 * size:
         return tensor
     step = tensor.numel() // size | 1

@@ -96,7 +96,7 @@ def close_exported(address: int) -> None:
 
 
 def new_stream() -> int:
-    """One that does not wait for the default stream."""
+    """Makes a stream that does not wait for the default stream."""
     return handle("cuStreamCreate", _NON_BLOCKING).value or 0
 
 

@@ -43,7 +43,7 @@ class Slot(Record):
 
     @property
     def span_bytes(self) -> int:
-        """From its first element to its last."""
+        """The bytes from its first element to its last."""
         last = sum((length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True))
         return (last + 1) * dtype_named(self.dtype).itemsize if all(self.shape) else 0
 
@@ -115,7 +115,7 @@ def decode(layout: Layout, fetch: Callable[[Slot], Tensor]) -> Any:
 
 
 def slots(layout: Layout) -> Iterator[Slot]:
-    """In the order in which `decode` fetches them."""
+    """The layout's slots, in the order in which `decode` fetches them."""
     if isinstance(layout, Slot):
         yield layout
     elif isinstance(layout, Items | Entries):

@@ -42,7 +42,10 @@ def seed_all(seed: int) -> None:
 
 
 def init_arguments(definition: Definition, device: torch.device, precision: str | None) -> list[Any]:
-    """Those without a tensor in them stay the very objects that the problem made."""
+    """The constructor's arguments, on the device.
+
+    Those without a tensor in them stay the very objects that the problem made.
+    """
     seed_all(WEIGHT_SEED)
     made = definition.init_inputs()
     return [placed(value, device, precision) if tensors(value) else value for value in made]
@@ -59,7 +62,7 @@ def placed(tree: Any, device: torch.device, precision: str | None) -> Any:
 
 
 def with_float_indices(arguments: list[Any], precision: str | None) -> list[Any]:
-    """As the original harness gave them: integer and boolean tensors are cast too."""
+    """Casts integer and boolean tensors to floats, as the original harness did."""
     dtype = DTYPES.get(precision or "", torch.float32)
     return [value.to(dtype) if is_index(value) else value for value in arguments]
 
@@ -128,7 +131,7 @@ def has_own_loader(model: Any) -> bool:
 
 
 def weights_of(model: Any) -> dict[str, torch.Tensor]:
-    """Those that could be copied to another model."""
+    """The weights that could be copied to another model."""
     state = model.state_dict() if isinstance(model, torch.nn.Module) else {}
     return {
         name: weight

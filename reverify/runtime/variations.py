@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 
 def change_values(tensor: Tensor, name: str) -> None:
-    """In place. Masks and labels that happen to be floats are left alone."""
+    """Changes the tensor's values in place. Masks and labels that happen to be floats are left alone."""
     if name == "repeated_indices":
         return repeated_indices(tensor)
     if name == "other_weights":
@@ -92,7 +92,7 @@ def constants_varied() -> Iterator[None]:
 
 @contextmanager
 def own_seeds_ignored() -> Iterator[None]:
-    """For a problem that seeds itself. All its numbers then come from the generators that the caller has seeded."""
+    """Keeps a problem from seeding itself. All its numbers then come from the generators that the caller has seeded."""
     on_gpu = ("torch.cuda.manual_seed", "torch.cuda.manual_seed_all")
     with ExitStack() as stack, _WithoutGenerators():
         for name in ("torch.manual_seed", "torch.random.manual_seed", *on_gpu):

@@ -87,7 +87,7 @@ def _cpu_ns(pid: int) -> int:
 
 
 def _memory_bytes(pid: int) -> int:
-    """Without mapped files: torch's libraries are gigabytes that every process shares."""
+    """The process's memory without mapped files, since torch's libraries are gigabytes that every process shares."""
     try:
         usage = psutil.Process(pid).memory_info()
     except psutil.Error:

@@ -84,7 +84,7 @@ class Attempts:
         self._present.dismiss()
 
     def afresh(self, variation: Variation) -> Broken | Result:
-        """In a process that has had no other call."""
+        """Tries the variation in a process that has had no other call."""
         self._present.dismiss()
         if variation.earlier is not None:
             self.attempt(Variation(variation.kind, variation.earlier))
@@ -108,7 +108,7 @@ class Attempts:
         return Result.NO_TEST
 
     def shapes_at(self, resized: dict[str, int]) -> list[torch.Size] | None:
-        """Of the inputs, without making them. None if that cannot be told."""
+        """The inputs' shapes at these sizes, found without making the inputs. None if that cannot be told."""
         with suppress(Exception), torch.device("meta"):
             return shapes_of(self._base.resized(resized).definition.inputs(Sizes.BASE))
         return None

@@ -68,7 +68,7 @@ class _Search:
             self._try(variation)
 
     def _axes_that_are_sizes(self) -> Axes:
-        """Those that the inputs' shapes follow. A stride or a number of layers makes another problem."""
+        """The axes that the inputs' shapes follow. A stride or a number of layers makes another problem."""
         axes, shapes = self._posed.reference.definition.axes(), self._attempts.shapes_at({})
         return {
             name: size
@@ -122,7 +122,7 @@ class _Search:
         return True
 
     def _confirmed(self, broken: Broken) -> Broken | None:
-        """In a fresh process: alone, or else after a call at the sizes that its model had first."""
+        """Repeats the failure in a fresh process: alone, or else after a call at the sizes that its model had first."""
         alone = replace(broken.variation, repeats=broken.variation.repeats * _TRIES_TO_CONFIRM)
         in_order = replace(broken.variation, kind=Breakage.ORDER, earlier=broken.began_with)
         for variation in [alone, *([in_order] if broken.began_with != alone.resized else [])]:

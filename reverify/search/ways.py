@@ -61,7 +61,7 @@ def _layouts(small: Axes) -> Iterator[Variation]:
 
 
 def _the_tasks_own(*, draws_sizes: bool) -> Iterator[Variation]:
-    """Without end. Repeating a call can expose a race."""
+    """Yields the task's own inputs without end. Repeating a call can expose a race."""
     for number in count():
         if draws_sizes and number % 3:
             yield Variation(Breakage.SIZES, sizes=Sizes.JITTERED)

@@ -125,7 +125,7 @@ def excess_us(
 
 
 def _middle_mean(values: list[float]) -> float:
-    """Steadier than the median, and as blind to outliers."""
+    """The mean of the middle half, which is steadier than the median and as blind to outliers."""
     cut = len(values) // 4
     return fmean(sorted(values)[cut : len(values) - cut])
 

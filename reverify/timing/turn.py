@@ -75,7 +75,7 @@ class Turn:
         return not self.waited
 
     def await_return(self) -> Layout | None:
-        """Where the outputs lie."""
+        """Waits for the runner to say where its outputs lie."""
         if self._returned is None:
             self._returned = self.candidate.answer(Returned)
         return self._returned.outputs
@@ -147,7 +147,10 @@ class Turn:
 
 
 def _same(first: Any, second: Any) -> bool:
-    """Bit for bit. Of a large tensor, a sample is enough here: it is the first that is checked."""
+    """Whether two outputs are equal bit for bit.
+
+    Of a large tensor, a sample is enough here: it is the first that is checked.
+    """
 
     def same(one: Any, other: Any) -> bool:
         if not (isinstance(one, Tensor) and isinstance(other, Tensor)):

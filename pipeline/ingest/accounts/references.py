@@ -25,7 +25,7 @@ class References:
         self._problems: dict[Path, Problem | None] = {}
 
     def supply(self, account: Account) -> Account:
-        """Where the run's own files hold no reference."""
+        """Gives the account a reference, if the run's own files hold none."""
         if account.problem and account.problem.fidelity is not Fidelity.DAMAGED:
             return account
         if answered := self._with_gpumode_task(account):
@@ -53,7 +53,7 @@ class References:
         return (self._numbered(folder, level) or self._numbered(folder / "original", level)) if folder else {}
 
     def _with_gpumode_task(self, account: Account) -> Account | None:
-        """For an agent's log whose kernels are submissions to GPU MODE."""
+        """Gives an agent's log its task, if its kernels are submissions to GPU MODE."""
         sources = [kernel.source for kernel in account.kernels if "custom_kernel" in kernel.source]
         if not (sources and self._document.options.problems) or account.run.harness:
             return None
@@ -90,7 +90,7 @@ class References:
             yield from self._by_name_alone(Path(given), run)
 
     def _named_in(self, folder: Path, run: Run, level: int | None) -> Iterator[Path]:
-        """By name, or else by number."""
+        """The files of this folder that could be the run's problem, by name and then by number."""
         name = run.problem_name or ""
         if file := self._document.listing(folder).get(f"{problem_stem(name)}.py"):
             yield file

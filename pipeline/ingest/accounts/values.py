@@ -75,7 +75,10 @@ def as_time(value: object) -> datetime | None:
 
 
 def as_spelled_time(value: object) -> datetime | None:
-    """In any usual spelling. None if the day could be the month, or the zone is a name that several have."""
+    """Reads a time in any usual spelling.
+
+    None if the day could be the month, or the zone is a name that several have.
+    """
     if (moment := as_time(value)) or not (text := as_text(value)):
         return moment
     from dateutil import parser

@@ -101,7 +101,7 @@ class Ledger:
         self._update_problem_sets(list(arrived.values()), departed)
 
     def derive_again(self, run_ids: Collection[str]) -> None:
-        """For when an alias has changed."""
+        """Derives these runs' rows again, after an alias has changed."""
         wanted = set(run_ids)
         own = {key: entry for key, entry in self.entries.items() if entry.identity.account_id in wanted}
         groups = [members for members in group(self._connected(list(own.values()))) if members & own.keys()]

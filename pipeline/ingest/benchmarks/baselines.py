@@ -5,5 +5,8 @@ KERNELBENCH_RESULTS = "kernelbench-results"
 
 
 def is_baseline_name(path: str) -> bool:
-    """Of eager PyTorch's times. Those of `torch.compile` are not what a speedup is claimed against."""
+    """Whether the file's name is that of eager PyTorch's times.
+
+    Those of `torch.compile` are not what a speedup is claimed against.
+    """
     return path.lower().endswith("baseline_time_torch.json")

@@ -117,13 +117,16 @@ def is_workload_line(root: dict[str, Any]) -> bool:
 
 
 def root_of(file: Path) -> Path | None:
-    """Of the trace set that a file lies in."""
+    """The root of the trace set that a file lies in."""
     shelves = ("definitions", "workloads", "solutions", "traces")
     return next((up.parent for up in file.parents[: _MOST_DEPTH + 1] if up.name.lower() in shelves), None)
 
 
 def definition_at(document: Document, content: Content) -> Definition:
-    """With its workloads. Raises UnreadableError, which names the other file if the fault is there."""
+    """Reads a definition with its workloads.
+
+    Raises UnreadableError, which names the other file if the fault is there.
+    """
     file = content.file
     where = "" if content is document else str(file)
     if content.json.shortfall or not content.root:
@@ -153,7 +156,7 @@ def workload_lines(content: Content, where: str = "") -> list[WorkloadLine]:
 
 
 def definition_named(document: Document, name: str) -> Definition | None:
-    """In the folder of problems that the user gave, or else beside or above the document."""
+    """Finds a definition in the folder of problems that the user gave, or else beside or above the document."""
     for file in _candidates(document, name):
         if _name_in(file, state_of(str(file))) == name and (
             content := document.beside(file.parent, file.name)

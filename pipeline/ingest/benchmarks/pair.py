@@ -23,7 +23,7 @@ _MOST_FILES = 200
 
 
 def read_problem(path: Path, harness: Harness | None = None) -> tuple[Problem, Harness | None]:
-    """With the harness that its layout shows. `harness` is the one that the user named."""
+    """Reads a problem, and tells the harness that its layout shows. `harness` is the one that the user named."""
     folder = path.parent if path.name.lower() in (DEFINITION, gpumode.TASK) else path
     with _as_usage_error(path):
         document = _document(path, harness)

@@ -87,7 +87,7 @@ class RunFolder:
         )
 
     def version_warning(self) -> str | None:
-        """From one sample of each problem."""
+        """A warning if the kernels were written for other versions of the problems, going by one sample of each."""
         versions = []
         for (level, problem_id), sample_id in {kernel[:2]: kernel[2] for kernel in self.kernels}.items():
             if found := self._references.find(Run(level=level, problem_id=problem_id)):
@@ -115,7 +115,7 @@ class RunFolder:
 
     @cached_property
     def _problem_set(self) -> ProblemSet | None:
-        """Only the settings tell what was asked for. Without them, a folder may be any part of a level."""
+        """The problems that the folder's settings asked for. Without them, a folder may be any part of a level."""
         if (level := as_int(self._config.get("level"))) is None:
             return None
         files = self._references.of_level(level)

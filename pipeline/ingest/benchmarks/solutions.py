@@ -124,7 +124,10 @@ def stated_in(content: Content) -> Stated | None:
 
 
 def run_columns(results: Iterable[Result], problem: Problem | None) -> dict[str, Any]:
-    """Of several results for a workload, the last counts. Times are given only if every workload has one."""
+    """A run's claimed columns.
+
+    Of several results for a workload, the last counts. Times are given only if every workload has one.
+    """
     latest = list({result.workload_id: result for result in results}.values())
     if failed := next((result for result in latest if result.status != PASSED), None):
         log = (failed.log or "").strip()[-_MOST_LOG_CHARS:]

@@ -16,7 +16,7 @@ def renames_in(snapshot: Snapshot) -> list[Rename]:
 
 
 def runs_to_rename(snapshot: Snapshot, column: str, old: str, new: str) -> list[str]:
-    """Those that show `old`. If it has an alias already, that is the name which its runs show."""
+    """The runs that show the name `old`. If it has an alias already, that is the name which its runs show."""
     if column not in COLUMNS:
         raise UsageError(f"The columns that can be renamed are {', '.join(COLUMNS)}.")
     if not new.strip():

@@ -31,7 +31,7 @@ def read(document: Document) -> Reading:
 
 
 def read_sheets(document: Document, sheets: list[Sheet]) -> Reading:
-    """Of JSON's several layouts, the first is taken. Of a workbook's sheets, all are."""
+    """Reads every sheet of a workbook, or the first layout that a JSON file fits."""
     accounts, warnings, notes = [], [], []
     for sheet in sheets[: 1 if document.json.values else None]:
         located = locate(sheet.columns, document.options.columns)

@@ -100,7 +100,7 @@ def _both_files(document: Document) -> tuple[str, Content | None, Content | None
 
 
 def _problem(document: Document, run_name: str, said: dict[str, Any]) -> tuple[str | None, Problem | None]:
-    """Without the claims, the run's name ends in its problem's."""
+    """The run's problem and its name. If no claims state it, it is the one that the run's name ends in."""
     stated = as_text(said.get("problem"))
     gpu = (as_text(said.get("gpu")) or document.file.parent.name).lower()
     for shelf in _shelves(document, gpu, as_text(said.get("bench"))):

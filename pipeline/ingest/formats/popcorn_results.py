@@ -59,7 +59,10 @@ def read(document: Document) -> Reading:
 
 
 def rows_of(content: Content, mark: DecimalMark | None) -> tuple[list[dict[str, str]], str]:
-    """With plain numbers, and without notes and totals under the table. Also returns what was not understood."""
+    """The table's rows, with plain numbers, and without the notes and totals under it.
+
+    Also returns what was not understood.
+    """
     sheet, numeric, complaints = content.table.sheet, {*_COUNTS, *_METRICS}, Complaints()
     notation = Notation(sheet, numeric, mark)
     rows = [

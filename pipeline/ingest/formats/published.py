@@ -131,7 +131,7 @@ class _Split:
                 yield Claim(**_known("claims", row | {"source_id": ""}))
 
     def _verdicts(self, run_id: str) -> Iterator[Claim]:
-        """To a reader, the publisher's measurements are claims like any other."""
+        """The publisher's measurements, which to a reader are claims like any other."""
         for row in self._rows["default", run_id]:
             about = {"turn_index": None if row["submitted"] else row["turn_index"], "subject": row["device"]}
             for metric, words in (("verdict", [row["verdict"]]), ("label", row["labels"])):

@@ -131,7 +131,7 @@ def _speeds_of_light(document: Document, definition: Definition | None) -> dict[
 
 
 def _solutions(document: Document, definition: str, names: set[str]) -> dict[str, tuple[Stated, Kernel]]:
-    """In the trace set's folder of solutions, or else beside the traces."""
+    """Finds the named solutions in the trace set's folder of solutions, or else beside the traces."""
     root, found = root_of(document.file), {}
     shelf = root and document.look_for(root, "solutions")
     for file in (

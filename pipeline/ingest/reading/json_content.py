@@ -54,7 +54,7 @@ class JsonContent(NamedTuple):
 
 
 def read_json(text: str) -> JsonContent:
-    """As much of it as can be read."""
+    """Reads as much of the JSON as can be read."""
     text = text.strip()
     if text.startswith("```") and text.endswith("\n```"):  # copied from a chat or a README
         text = text.partition("\n")[2].removesuffix("```").strip()

@@ -169,6 +169,6 @@ def _outcome(row: Row) -> str | None:
 
 
 def _extra(row: Row) -> list[ExtraColumn] | None:
-    """Under another name where `runs` or a leaderboard has a column of that name."""
+    """The row's other columns. One gets a prefix if `runs` or a leaderboard has a column of that name."""
     named = {f"table_{name}" if name in _TAKEN else name: text for name, text in row.others.items()}
     return [ExtraColumn(name=name, value=text) for name, text in sorted(named.items())] or None

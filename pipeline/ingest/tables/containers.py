@@ -73,7 +73,9 @@ def json_sheets(content: JsonContent) -> Iterator[Sheet]:
 
 
 def _layouts(root: dict[str, Any], *, cut: bool) -> Iterator[list[dict[str, Any]]]:
-    """Those of pandas' `to_json`, and lists of records within an object, whose other fields hold for each."""
+    """The ways to read the JSON as a table: pandas' layouts, and lists of records within an object, whose other
+    fields hold for each record.
+    """
     values = list(root.values())
     if isinstance(names := root.get("columns"), list) and isinstance(data := root.get("data"), list):
         rows = [row for row in data if isinstance(row, list)]

@@ -61,7 +61,7 @@ class Table:
 
 
 def read_table(text: str) -> Table:
-    """With the separator that gives the most columns."""
+    """Splits the text with the separator that gives the most columns."""
     best = Table()
     for separator in _SEPARATORS:
         try:

@@ -40,7 +40,10 @@ class Notation:
         self._has_plain = {column for column, texts in numbers.items() if any(map(str.isdigit, texts))}
 
     def plain(self, text: str, column: str, *, is_whole: bool = False) -> str:
-        """With a decimal point and no grouping. Raises ValueError if it is no number, or could be two."""
+        """Rewrites a number with a decimal point and no grouping.
+
+        Raises ValueError if it is no number, or could be two.
+        """
         if either := _TWO_READINGS.fullmatch(text):
             groups = is_whole or _SIGNS[self._decide(column, either[1])] != either[1]
             return text.replace(either[1], "" if groups else ".")

@@ -89,7 +89,7 @@ class Rows:
                 self._note_units(row)
 
     def _is_run(self, row: Cells) -> bool:
-        """Not a total, a row of units or a note. None of those has code."""
+        """Whether the row is a run, and not a total, a row of units or a note. None of those has code."""
         given = {
             name: cell for name, column in self.located.items() if not cells.is_blank(cell := row.get(column))
         }

@@ -25,7 +25,7 @@ Place = tuple[int, int]
 
 
 def reading_of(conversation: Conversation, document: Document) -> Reading:
-    """Of a coding agent's log. Most logs in an agent's folder have nothing to do with kernels."""
+    """The accounts in a coding agent's log. Most logs in an agent's folder have nothing to do with kernels."""
     if harbor.has_trajectory(document):
         return Reading()
     shortfall = document.json.shortfall
@@ -171,7 +171,7 @@ class Telling:
         }
 
     def _reference(self) -> Problem | None:
-        """In the prompts, or else in a file that the agent read, or one that was saved beside the log."""
+        """Finds the reference in the prompts, or else in a file that the agent read or that lies beside the log."""
         reference = next(filter(None, map(reference_in, self._conversation.context)), None)
         if reference is None and self._final:
             read = {text for text in self.recovery.workspace.bases.values() if is_reference(text)}

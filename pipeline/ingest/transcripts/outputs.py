@@ -80,6 +80,6 @@ def output_of(result: str, **place: Any) -> Output:
 
 
 def stated_speedups(message: str) -> Iterator[Claim]:
-    """Those that the agent itself claims."""
+    """The speedups that the agent itself claims."""
     for before, after in dict.fromkeys(_STATED_SPEEDUP.findall(message)[:_MOST_FIGURES]):
         yield from claim_of("stated_speedup", before or after, "x")

@@ -13,7 +13,7 @@ _NO_FILE = "/dev/null"
 
 
 def lines_of(text: str) -> list[str]:
-    """With their ends. Unlike `splitlines`, it does not break at a form feed."""
+    """The text's lines, with their ends. Unlike `splitlines`, it does not break at a form feed."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
@@ -24,7 +24,7 @@ def edits_in(patch: str, strip: int | None = None) -> list[Edit]:
 
 
 def hunks_in(diff: str) -> list[Hunk]:
-    """Of one file's unified diff. Empty if a hunk is not as long as its head says."""
+    """The hunks of one file's unified diff. Empty if a hunk is not as long as its head says."""
     hunks, lines = [], iter(lines_of(re.sub(r"\n\\ .*\n?", "\0\n", diff.removesuffix("\n") + "\n")))
     for line in lines:
         if head := _HUNK_HEAD.match(line):
@@ -59,7 +59,7 @@ def patched(text: str, hunks: list[Hunk]) -> str | None:
 
 
 def _by_number(lines: list[str], hunk: Hunk, position: int) -> int | None:
-    """Where the diff says, or else at the only other place that fits."""
+    """The line at which a hunk applies: where the diff says, or else the only other place that fits."""
     stated = hunk.line or 0
     if position <= stated <= len(lines) and lines[stated : stated + len(hunk.old)] == hunk.old:
         return stated

@@ -36,7 +36,7 @@ _COPIERS = _names("rsync scp install ln")
 
 
 def unwrapped(words: list[str]) -> list[str]:
-    """Without what only starts the command, as in `timeout 60 env A=1 python`, or `launcher --gpu 0 -- python`."""
+    """The command without its wrappers, such as `timeout 60 env A=1` or `launcher --gpu 0 --`."""
     for position, word in enumerate(words):
         if word in ("--", "-exec") and words[0] not in INERT - {"find"} and words[position + 1 :]:
             words = words[position + 1 :]

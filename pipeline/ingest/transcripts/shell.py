@@ -244,7 +244,7 @@ class _Script:
         self._workspace.folder = folder
 
     def _saved_script(self, path: str, *, sure: bool) -> None:
-        """One that the agent did not write is taken to be the harness's, and to edit nothing."""
+        """Replays a script that the agent wrote. Any other is taken to be the harness's, and to edit nothing."""
         folder = self._workspace.folder
         if (file := self._workspace.get(path)) and file.is_changed:
             self.run(file.text, sure=sure and file.is_sure)
@@ -254,6 +254,6 @@ class _Script:
         return Text(file.text, file.is_sure) if (file := self._workspace.get(path)) else None
 
     def _expanded(self, word: str) -> str:
-        """With `WILDCARD` for whatever is unknown."""
+        """Expands a shell word, with `WILDCARD` for whatever is unknown."""
         known = self._variables | {"PWD": self._workspace.folder or "."} if "\0" in word else {}
         return VARIABLE.sub(lambda name: known.get(name[1], WILDCARD)[:4096], word) if known else word

@@ -81,7 +81,7 @@ def chosen_among(entries: list[str], files: Mapping[str, File], task: str) -> st
 
 
 def version_of(path: str, files: Mapping[str, File]) -> Version:
-    """With the agent's files that the entry imports, includes or names, and so on from those."""
+    """The entry, with the agent's files that it imports, includes or names, directly or through others."""
     folder, found, waiting = posixpath.dirname(path), {path}, [path]
     sources = [
         other

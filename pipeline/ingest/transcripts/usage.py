@@ -31,7 +31,7 @@ class Usage:
         return type(self)(**sums)
 
     def over(self, other: Self) -> Self:
-        """With the other's figures where this one has none."""
+        """This usage, with the other's figures where it has none."""
         return type(self)(
             **vars(other) | {name: value for name, value in vars(self).items() if value is not None}
         )

@@ -85,7 +85,7 @@ class Vocabulary(Record):
 
 
 def without_text(source: str) -> str:
-    """With no comments, and nothing inside quotes."""
+    """The source with no comments, and with nothing inside its quotes."""
     return _NOT_CODE.sub(lambda match: " " if match[0][0] == "/" else '""', source)
 
 
