@@ -1,5 +1,6 @@
 """The store's own rules, on a few plain rows."""
 
+import errno
 import json
 import os
 import shutil
@@ -81,6 +82,44 @@ def test_only_the_deepest_check_sees_a_changed_bit(store):
         store.read(lambda s, depth=depth: [p.name for _, p in damaged_parts(s, depth)]) for depth in Depth
     ]
     assert found == [[], [], [file.name]]
+
+
+def test_a_part_that_cannot_be_read_for_now_is_not_called_damaged(store, monkeypatch):
+    def failing(_):
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr("pyarrow.parquet.read_metadata", failing)
+    with pytest.raises(PipelineError, match=r"cannot be read.*Input/output error"):
+        store.read(lambda snapshot: list(damaged_parts(snapshot, Depth.FOOTER)))
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"), [(Path.unlink, "but missing"), (lambda file: file.write_text("x"), "cannot be read")]
+)
+def test_a_reader_names_the_part_that_it_lacks(store, harm, message):
+    harm(file := store.read(lambda snapshot: snapshot.files("sources"))[0])
+    with pytest.raises(PipelineError, match=f"{file.name}.*{message}.*pipeline repair"):
+        store.read(paths_in)
+
+
+def test_a_reader_starts_again_if_a_staged_part_moves_into_place(store):
+    live = store.read(lambda snapshot: snapshot.files("sources"))[0]
+    staged = live.rename(store.root / "_staging" / f"sources.{live.name}.staged")
+
+    def reader(snapshot):
+        file = snapshot.files("sources")[0]
+        with store.write():  # which finishes the interrupted write
+            pass
+        if not file.exists():
+            raise PipelineError("It has moved.")
+        return file
+
+    assert (store.read(reader), staged.exists()) == (live, False)
+
+
+@pytest.mark.parametrize("where", [None, ("status", ["ok"])])
+def test_only_the_columns_that_are_asked_for_are_given(store, where):
+    assert store.read(lambda snapshot: next(snapshot.rows("sources", ["path"], where))) == {"path": "a"}
 
 
 def naming_a_part(name):
