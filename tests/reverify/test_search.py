@@ -126,6 +126,13 @@ def test_a_script_draws_new_values_where_the_problem_seeds_itself(cpu_verifier, 
     assert "the kernel has" in run_alone(result.counterexamples[0].script).stdout
 
 
+def test_a_script_takes_no_floats_for_indices_where_the_harness_casts_floats(cpu_verifier, run_alone):
+    sources = PROBLEM.format("x.argmax(1)"), PROBLEM.format("x.argmax(1).float()")
+    result = cpu_verifier.verify(*sources, harness="kernelbench-com")
+    assert result.reason == "wrong_dtype"
+    assert "torch.float32" in run_alone(result.counterexamples[0].script).stdout.split("On call")[1]
+
+
 def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(searcher, run_alone):
     answer, body, *_ = PLANTED["tail left out"]
     script = searched(searcher, answer, body + "  # ''' \"\"\" \\").counterexamples[0].script
