@@ -201,17 +201,12 @@ class Verifier:
             outcomes = evaluator.evaluate(request := request.model_copy(update={"seed": ticket.seed}), builds)
         if self._settings.search_s and not any(outcome.reason for outcome in outcomes):
             outcomes = with_discoveries(outcomes, evaluator.search(request, builds), self._settings.search_s)
+        built = builds.results()
         for outcome in outcomes:
-            self._excuses.settle(outcome, request.solution, builds.results(), device)
+            self._excuses.settle(outcome, request.solution, built, device)
+        outcomes = [self._excuses.for_fallback(outcome, built) for outcome in outcomes]
         return [
-            inspected(
-                self._excuses.for_fallback(outcome, builds.results()),
-                case,
-                request,
-                builds,
-                self._launcher,
-                device,
-            )
+            inspected(outcome, case, request, builds, self._launcher, device)
             for outcome, case in zip(outcomes, ticket.cases, strict=True)
         ]
 

@@ -41,7 +41,9 @@ class Examiner:
     @property
     def room_multiple(self) -> int:
         """How much more room a kernel's outputs may take than the reference's."""
-        return 4 if self.float_indices else _MOST_WIDENING if self._reference.case.terms.casts_outputs else 1
+        if self.float_indices:
+            return 4
+        return _MOST_WIDENING if self._reference.case.terms.casts_outputs else 1
 
     def check_form(self, outline: Any, trial: Trial) -> None:
         """Checks everything but the tensors' values."""

@@ -75,7 +75,8 @@ def qualify(
             Reason.NEEDS_SEVERAL_GPUS, "The reference's work is communication between GPUs."
         )
     pristine = copy.deepcopy(reference.model)
-    reference.seeds_itself = _fingerprint(reference.draw()) == _fingerprint(other := reference.draw())
+    other = reference.draw()
+    first_inputs = _fingerprint(other)
     trace, solo_us = _study(reference, other, traces=traced is None)
     previous, shapes = (
         [sample(output, 0, _SAMPLE).clone() for output in tensors(other.expected)],
@@ -85,6 +86,9 @@ def qualify(
 
     reference.model = pristine
     trial = reference.draw()
+    if _fingerprint(trial) == first_inputs:
+        reference.seeds_itself = True
+        trial = reference.draw()
     reference.answer(trial)
     values = tensors([trial.inputs, without_effects(trial.expected, reference.effects)])
     standard = Standard.of(reference.case, tensors(trial.inputs), tensors(trial.expected), tolerance)
