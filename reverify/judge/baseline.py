@@ -15,6 +15,7 @@ from reverify.runtime.device import Gpu, OpenDevice
 from reverify.runtime.orders import AllowTf32, Method
 from reverify.timing.calibration import excess_us
 from reverify.timing.clock import SHORTEST_US, ClockReading
+from reverify.timing.series import Pauses
 from reverify.timing.stopwatch import Ladder, Stopwatch
 from reverify.timing.turn import Turn
 from schemas import Clock
@@ -55,8 +56,7 @@ class Baseline:
         self._excess_us: float | None = None
         self._alone_us = {False: problem.solo_us}
         """By whether TF32 is allowed."""
-        self.lag_us = 0.0
-        """How much longer the reference's launches would take in the kernel's runner than they do in the twin."""
+        self._least_launch_us = math.inf
         if self._wants_twin:
             caller.await_quiet(alone=True)
             self._settle_twin(trial, anew=not twin.stopwatch)
@@ -93,12 +93,17 @@ class Baseline:
         if self._twin and kernels.witness and not self._twin.witness:
             self._settle_twin(trial, anew=True)
             self._alone_us.clear()
-        self.lag_us = 0.0
         if self._twin:
             self._twin.ladder = copy.deepcopy(self._twins_ladder)
-            if self._problem.has_tiny_launches and kernels.launch_us and self._twin.launch_us:
-                pauses = (self._problem.trace.launches or 1) - 1
-                self.lag_us = pauses * (kernels.launch_us - self._twin.launch_us)
+
+    def pauses_beside(self, kernels: Stopwatch) -> Pauses | None:
+        """None where they are too small a part of the reference's time, or could not be calibrated."""
+        twins_us = self._twin.launch_us if self._twin else None
+        if not (self._problem.has_tiny_launches and twins_us and kernels.launch_us):
+            return None
+        self._least_launch_us = min(self._least_launch_us, twins_us, kernels.launch_us)
+        number = (self._problem.trace.launches or 1) - 1
+        return Pauses(number, twins_us, kernels.launch_us, self._least_launch_us)
 
     def resume(self, trial: Trial) -> None:
         """Turn the twin to this workload. `trial` is an answered one."""

@@ -17,7 +17,7 @@ from reverify.messages import TimingOver
 from reverify.runtime.device import OpenDevice
 from reverify.runtime.orders import Method
 from reverify.timing.clock import ClockReading
-from reverify.timing.series import Series, timing_of
+from reverify.timing.series import Pauses, Series, timing_of
 from schemas import Clock
 from schemas.verification import Activity, Bandwidth, CompiledBaseline, Timing
 
@@ -49,8 +49,8 @@ class Samples:
     compiled_us: list[float] = field(default_factory=list)
     workloads: int = 1
     """How many share the time budget."""
-    lag_us: float = 0.0
-    """The baseline's, for the present runner."""
+    pauses: Pauses | None = None
+    """The reference's, beside the present runner."""
 
     @property
     def are_brief(self) -> bool:
@@ -58,7 +58,8 @@ class Samples:
         return runtime.kernel[-1].clock is Clock.WITNESS and median(runtime.kernel_us) < _BRIEF_US
 
     def pooled(self) -> Series:
-        return self.runtime.with_lag(self.lag_us).following(self.earlier)
+        lag_us = self.pauses.lag_us(median(self.runtime.kernel_us)) if self.pauses else 0.0
+        return self.runtime.with_lag(lag_us).following(self.earlier)
 
     def are_enough(self, seconds: float, device: str, *, in_several_processes: bool) -> bool:
         def reached(budgets: Iterable[tuple[float, int]]) -> bool:
@@ -123,7 +124,7 @@ def _play_in_one_process(evaluation: Evaluation, baseline: Baseline, samples: Sa
     evaluation.caller.await_quiet()
     evaluation.caller.begin("timing")
     baseline.begin_series(stopwatch, trial)
-    samples.lag_us = baseline.lag_us
+    samples.pauses = baseline.pauses_beside(stopwatch)
     if stopwatch.method() is Method.ROUND_TRIP:  # it has no other way of calling
         samples.latency = samples.runtime
     began = monotonic()

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from statistics import median
-from typing import Self
+from typing import NamedTuple, Self
 
 from reverify.timing.clock import SHORTEST_US, ClockReading
 from reverify.timing.interval import Speedup, speedup
@@ -12,6 +12,25 @@ from schemas.verification import Timing
 
 _HOST_ALLOWANCE_US = 500  # launching takes any model some time, which says nothing against its device time
 _DOUBT_US_PER_LAUNCH = 0.13  # the pause between two queued launches differs from one process to the next
+
+
+class Pauses(NamedTuple):
+    """The pauses between the reference's queued launches. How long one takes is a property of the process."""
+
+    number: int
+    in_twin_us: float
+    in_runner_us: float
+    least_us: float
+    """In any process so far."""
+
+    def lag_us(self, kernel_us: float) -> float:
+        """What to add to the twin's time, so that the speedup does not depend on which processes the two sides got.
+
+        As many pauses as fit in the kernel's time count as in its runner. The others count as in the quickest process.
+        """
+        shared = min(self.number, kernel_us / self.in_runner_us)
+        fair_us = shared * self.in_runner_us + (self.number - shared) * self.least_us
+        return fair_us - self.number * self.in_twin_us
 
 
 @dataclass
@@ -41,7 +60,7 @@ class Series:
         return both
 
     def with_lag(self, lag_us: float) -> Self:
-        """With the reference's queued calls this much longer, as they would be in the kernel's process."""
+        """With the reference's queued calls this much longer."""
 
         def shifted(reading: ClockReading) -> ClockReading:
             if reading.host_paced or reading.method is None:

@@ -11,7 +11,7 @@ from reverify.runtime.orders import Method
 from reverify.timing import round_trip, wall
 from reverify.timing.clock import ClockReading
 from reverify.timing.interval import speedup
-from reverify.timing.series import Series, timing_of
+from reverify.timing.series import Pauses, Series, timing_of
 from reverify.timing.stopwatch import Ladder
 from schemas import Clock
 
@@ -78,9 +78,22 @@ def test_a_call_of_many_launches_differs_more_between_processes(launches, could_
 
 
 @pytest.mark.parametrize(("reference", "reference_us"), [(witnessed(747), 795), (by_wall(747), 747)])
-def test_a_queued_reference_is_timed_as_if_in_the_kernels_process(reference, reference_us):
+def test_only_a_queued_reference_has_pauses_to_correct(reference, reference_us):
     series = series_of(witnessed(790), reference).with_lag(48)
     assert (series.kernel_us[0], series.reference_us[0]) == (790, reference_us)
+
+
+@pytest.mark.parametrize("in_twin_us", [1.70, 1.87])
+@pytest.mark.parametrize("in_runner_us", [1.70, 1.87])
+@pytest.mark.parametrize(
+    ("work_us", "pauses", "expected"), [(260, 287, 1), (10, 0, 74.8)], ids=["the same code", "one launch"]
+)
+def test_the_speedup_does_not_depend_on_which_processes_launch_slowly(
+    in_twin_us, in_runner_us, work_us, pauses, expected
+):
+    series = series_of(witnessed(work_us + pauses * in_runner_us), witnessed(260 + 287 * in_twin_us))
+    samples = Samples(series, pauses=Pauses(287, in_twin_us, in_runner_us, least_us=1.70))
+    assert samples.pooled().speedup().value == pytest.approx(expected, rel=0.002)
 
 
 @pytest.mark.parametrize(("later", "pooled_us"), [(witnessed(5), [4] * 8 + [5] * 8), (by_wall(90), [90] * 8)])
