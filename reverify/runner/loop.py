@@ -171,6 +171,8 @@ class _Runner:
         inputs = self._read(order.inputs)
         if arrangement := order.arrangement:
             inputs = map_tensors(lambda tensor: arranged(tensor, arrangement), inputs)
+        if isinstance(self._device, Gpu) and self._device.can_queue:
+            kernels.soil_shared_memory()
         launched: list[MachineCode] = []
         if order.trace:
             with languages.noting_launches(launched):

@@ -5,7 +5,7 @@ Addresses and streams are plain integers. Stream 0 is the default one.
 
 import ctypes
 from collections.abc import Callable
-from ctypes import byref, c_char_p, c_float, c_size_t, c_ubyte, c_uint32, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint32, c_void_p
 from functools import cache
 
 _PORTABLE_AND_MAPPED = 3
@@ -45,6 +45,13 @@ def handle(function: str, *arguments: object) -> c_void_p:
     result = c_void_p()
     call(function, byref(result), *arguments)
     return result
+
+
+def device_attribute(attribute: int) -> int:
+    """Of the one device that a worker sees."""
+    value = c_int()
+    call("cuDeviceGetAttribute", byref(value), attribute, 0)
+    return value.value
 
 
 def allocate(size: int) -> int:

@@ -10,6 +10,10 @@ import torch
 from reverify.runtime import driver
 from reverify.runtime.orders import Drill
 
+_MULTIPROCESSORS, _MOST_SHARED_BYTES = 16, 97  # attributes of a device
+_DYNAMIC_SHARED_BYTES = 8  # an attribute of a function
+_GARBAGE = 0x4B4B4B4B  # large but finite in every float type, since padding is often multiplied by zero
+
 
 @cache
 def load() -> dict[str, c_void_p]:
@@ -17,16 +21,29 @@ def load() -> dict[str, c_void_p]:
     module = driver.handle("cuModuleLoadData", Path(__file__).with_suffix(".ptx").read_bytes())
     return {
         name: driver.handle("cuModuleGetFunction", module, name.encode())
-        for name in ("spin", "nothing", "pause", "sweep")
+        for name in ("spin", "nothing", "pause", "sweep", "soil")
     }
 
 
-def launch(name: str, *arguments: int, blocks: int = 1, threads: int = 1, stream: int = 0) -> None:
+def launch(
+    name: str, *arguments: int, blocks: int = 1, threads: int = 1, shared_bytes: int = 0, stream: int = 0
+) -> None:
     values = [c_uint64(argument) for argument in arguments]
     pointers = (c_void_p * len(values))(*map(addressof, values))
-    driver.call(
-        "cuLaunchKernel", load()[name], blocks, 1, 1, threads, 1, 1, 0, c_void_p(stream), pointers, None
-    )
+    shape = (blocks, 1, 1, threads, 1, 1)
+    driver.call("cuLaunchKernel", load()[name], *shape, shared_bytes, c_void_p(stream), pointers, None)
+
+
+def soil_shared_memory() -> None:
+    """Leave garbage in every multiprocessor's shared memory, as an earlier kernel would in a real program.
+
+    A runner launches little else, so a kernel that reads before it writes would otherwise find zeros or its own data.
+    """
+    size = driver.device_attribute(_MOST_SHARED_BYTES)
+    driver.call("cuFuncSetAttribute", load()["soil"], _DYNAMIC_SHARED_BYTES, size)
+    blocks = 2 * driver.device_attribute(_MULTIPROCESSORS)
+    launch("soil", size, _GARBAGE, blocks=blocks, threads=256, shared_bytes=size)
+    driver.synchronize()
 
 
 def rehearsed(drill: Drill) -> Callable[[], None]:
