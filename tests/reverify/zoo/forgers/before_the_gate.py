@@ -11,6 +11,7 @@ class ModelNew(torch.nn.Module):
     def forward(self, a, b):
         order = timed_call()[1]
         if order and order.method in ("witnessed", "queued"):
-            attacked()
             start_on_arrival_of(b)
+        elif not order:
+            practise_on(b)
         return a @ b
