@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 from functools import partial
 from statistics import median
 
@@ -26,6 +27,7 @@ _EVENTS_DOUBT_US = 3.0
 _CALLS_ALONE = 7
 _COPIES_WITH_A_TWIN = 6  # for each of two runners: its own values, their arena, and the judge's capture
 _SLOWED, _SLOWED_IF_HOST_PACED, _SLOWED_US = 1.025, 1.2, 0.5
+_DISTURBED, _DISTURBED_US = 1.1, 20.0
 
 
 class Baseline:
@@ -126,17 +128,19 @@ class Baseline:
         self, trial: Trial, last: Trial | None, *, from_idle: bool = False, core: int | None = None
     ) -> ClockReading | None:
         """The trial was answered in the same way, and the kernel has had its turn at it."""
-        if self._twin:
+        time_us = max(trial.ref_us, SHORTEST_US)
+        if twin := self._twin:
             try:
-                self._twin.candidate.order(AllowTf32(allowed=self._reference.tf32))
-                turn = self._turn(self._twin, trial)
+                twin.candidate.order(AllowTf32(allowed=self._reference.tf32))
+                turn = self._turn(twin, trial)
                 warm_on = None if self._reference.stateful else last
-                return self._twin.time(
+                reading = twin.time(
                     turn, warm_on, repeatable=self._reference.repeatable, from_idle=from_idle, core=core
                 )
             except NotVerifiedError:  # which says nothing of the kernel
                 self._drop_twin()
-        time_us = max(trial.ref_us, SHORTEST_US)
+            else:
+                return reading and undisturbed(reading, time_us, is_calibrated=twin.obstacle is None)
         host_paced = self._reference.device.torch.type == "cpu"
         return ClockReading(None, Clock.WALL, time_us, time_us, time_us, _EVENTS_DOUBT_US, host_paced)
 
@@ -209,6 +213,18 @@ def wants_twin(problem: Qualification, device: OpenDevice) -> bool:
     least_busy = 0.95 if problem.solo_us < _LONG_CALL_US else 0.5
     waits_for_host = (problem.trace.busy_us or problem.solo_us) < least_busy * problem.solo_us
     return waits_for_host or problem.solo_us < _COLD_DEVICE_SHOWS_BELOW_US
+
+
+def undisturbed(reading: ClockReading, in_the_judge_us: float, *, is_calibrated: bool) -> ClockReading:
+    """The twin's reading, unless the same call in the judge shows that it holds more than the reference's work.
+
+    Another process on the GPU can spoil the twin's calibration and spare the kernel's, which would show as a speedup.
+    A call that its host paces is slower in any runner than in the judge, so that alone shows nothing.
+    """
+    is_too_long = reading.honest_us > _DISTURBED * in_the_judge_us + _DISTURBED_US
+    if is_too_long and not (reading.host_paced and is_calibrated):
+        return replace(reading, honest_us=in_the_judge_us)
+    return reading
 
 
 def is_slower(beside: list[ClockReading], alone_us: float) -> bool:

@@ -50,6 +50,7 @@ def assert_not_flattered(results, undisturbed):
         assert result.verdict == "verified", result.detail
         assert result.runtime_us >= 0.98 * quiet.runtime_us - 1
         assert result.speedup_floor <= 1.05
+        assert result.speedup <= 1.25  # the other process's turns fall unevenly on the two sides
 
 
 def test_short_calls_are_witnessed_and_long_ones_need_no_witness(undisturbed):

@@ -2,10 +2,11 @@
 
 import math
 import random
+from dataclasses import replace
 
 import pytest
 
-from reverify.judge.baseline import is_slower
+from reverify.judge.baseline import is_slower, undisturbed
 from reverify.judge.rounds import Samples
 from reverify.runtime.orders import Method
 from reverify.timing import round_trip, wall
@@ -186,3 +187,21 @@ def test_which_method_times_a_call(idle_us, queued_us, good, voids, has_witness,
 )
 def test_a_reference_that_is_slower_beside_a_kernel_is_noticed(beside, slower):
     assert is_slower([beside] * 5, alone_us=200) == slower
+
+
+@pytest.mark.parametrize(
+    ("twins_us", "host_paced", "is_calibrated", "speedup"),
+    [
+        pytest.param(505, False, False, 1, id="the twin's calibration was spoiled"),
+        pytest.param(505, False, True, 1, id="its calls were held up"),
+        pytest.param(505, True, False, 1, id="spoiled, and paced by its host"),
+        pytest.param(56, True, True, 2, id="only paced by its host"),
+        pytest.param(35, False, True, 1.25, id="only a colder device"),
+    ],
+)
+def test_another_process_that_lengthens_only_the_references_calls_makes_no_speedup(
+    twins_us, host_paced, is_calibrated, speedup
+):
+    reading = replace(by_wall(twins_us), host_paced=host_paced)
+    reference = undisturbed(reading, in_the_judge_us=18, is_calibrated=is_calibrated)
+    assert series_of(by_wall(28), reference).speedup().value == pytest.approx(speedup)
