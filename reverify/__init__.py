@@ -1,7 +1,8 @@
-"""(reference source, kernel source, settings) → verification. Knows nothing of traces or the warehouse.
+"""Verifies a solution against a problem. This package knows nothing of traces or the warehouse.
 
-The calling process never imports torch or runs submitted code. It forks contained workers from a warm parent
-(`sandbox`), which build (`build`), hold the kernel (`worker`) or hold the reference and decide (`judge`).
+The calling process never imports torch or runs submitted code. It forks contained workers from a
+warm parent (`sandbox`). They build the solution (`build`), run it (`runner`), or hold the reference
+and give the verdict (`judge`).
 """
 
 from reverify.errors import SetupError

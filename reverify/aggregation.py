@@ -25,7 +25,7 @@ _WORST_FIRST = (
 
 
 def ends_the_job(outcome: Outcome) -> bool:
-    """After it, the other workloads could only cost time."""
+    """Whether this outcome settles the verdict, so that the remaining workloads are not worth their time."""
     is_last_word = outcome.verdict in (Verdict.TAMPERED, Verdict.BUILD_FAILED, Verdict.TIMEOUT)
     return is_last_word or outcome.reason is Reason.SLOW_REFERENCE
 

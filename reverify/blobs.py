@@ -12,7 +12,10 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 def find(path: str, folders: Sequence[Path]) -> Path | None:
-    """A folder may stand for the start of the path, as in SOL-ExecBench. No link is followed out of a folder."""
+    """Looks for a blob in these folders, without following a link out of them.
+
+    A folder may stand for the start of the blob's path, as it does in SOL-ExecBench.
+    """
     parts = Path(path).parts
     for folder in folders:
         for start in range(len(parts)):
@@ -39,6 +42,6 @@ def _copy_of(file: Path, folder: Path) -> Path:
 
 
 def _is_pointer(file: Path) -> bool:
-    """A clone that was made without Git LFS has these in place of its large files."""
+    """Whether the file is only a Git LFS pointer, as in a clone that was made without LFS."""
     with file.open("rb") as stream:
         return stream.read(len(_LFS_POINTER)) == _LFS_POINTER

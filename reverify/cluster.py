@@ -26,7 +26,7 @@ from schemas.record import Record
 
 _log = logging.getLogger(__name__)
 _RESOURCE = "GPU"
-_JOBS_PER_TASK = 4  # of one problem, which then share its judge
+_JOBS_PER_TASK = 4  # the jobs of a task have the same problem, and so share a judge
 # A worker's verifier gives a GPU to one job at a time. The other tasks that it holds are being built meanwhile.
 _TASKS_PER_GPU = 8
 _CONNECT_TIMEOUT_S = 15
@@ -96,7 +96,10 @@ class Cluster:
     def verify_many(
         self, jobs: Iterable[Job], is_abandoned: Callable[[], bool] = lambda: False
     ) -> Iterator[tuple[Job, Verification]]:
-        """Dask retries a lost worker's tasks. When it gives one up, each of its jobs gets the cluster to itself."""
+        """Each job with its verification, as they finish.
+
+        Dask retries a lost worker's tasks. When it gives a task up, each of that task's jobs is run again on its own.
+        """
         suspects: list[Job] = []
         yield from self._run(_tasks_of(jobs), suspects, is_abandoned)
         for job in suspects:
@@ -220,7 +223,7 @@ _starting = threading.Lock()
 
 
 def _gpus_of(worker: distributed.Worker) -> range:
-    """The first of those that CUDA_VISIBLE_DEVICES leaves it."""
+    """The GPUs that this worker uses: the first of those that its CUDA_VISIBLE_DEVICES allows."""
     return range(int(worker.state.total_resources[_RESOURCE]))
 
 
@@ -236,7 +239,10 @@ def _verify(settings: str, on_gpus: bool, *jobs: str) -> list[str]:
 
 
 def _verify_here(settings: str, on_gpus: bool, jobs: Iterable[str]) -> list[str]:
-    """The verifier stays warm between tasks and calls. A GPU has only one, so other settings replace it."""
+    """Verifies jobs on this worker, whose verifier stays warm between tasks.
+
+    A GPU can have only one verifier, so a task with other settings replaces it.
+    """
     with _starting:
         if (settings, on_gpus) not in _verifiers:
             while _verifiers:

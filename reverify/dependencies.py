@@ -19,7 +19,7 @@ _PACKAGES = """
     pynvml quack sageattention scipy sgl_kernel sklearn taichi timm torchao torchaudio torchvision transformer_engine
     transformers tvm tvm_ffi vllm warp xformers
 """
-# One that lies in a folder stands for all of that folder.
+# A header that lies in a folder stands for the whole folder.
 _HEADERS = """
     cuda.h cuda_runtime.h cuda_runtime_api.h cuda_fp16.h cuda_bf16.h cuda_fp8.h cuda_fp4.h cuda_pipeline.h mma.h
     cudaTypedefs.h cuda_profiler_api.h cooperative_groups.h cooperative_groups/reduce.h crt/host_config.h nv/target
@@ -40,7 +40,7 @@ _COMPILERS = ["nvcc", "hipcc", "cc", "c++"] + [
     for version in ("", *(f"-{number}" for number in range(*versions)))
 ]
 _NVVM_PROBE = "from numba.cuda.cudadrv import libs, nvvm; nvvm.NVVM(); libs.open_libdevice()"
-# What can be installed and still not work. Each is tried out.
+# These can be installed and still not work, so each is tried out.
 _TRIALS: dict[str, Callable[[Toolchain], bool]] = {
     "numba-cuda": lambda toolchain: toolchain.succeeds([sys.executable, "-I", "-c", _NVVM_PROBE]),
     "nvcc-host-compiler": lambda toolchain: toolchain.succeeds(["nvcc", "-E", "-x", "cu", "/dev/null"]),
@@ -69,7 +69,7 @@ class Dependencies:
 
 
 def is_here(entry: str, toolchain: Toolchain) -> bool:
-    """The name may come from a stored row, so nothing is imported to find out."""
+    """Whether this machine has it. The name may come from a stored row, so nothing is imported to find out."""
     if entry in _TRIALS:
         return _TRIALS[entry](toolchain)
     if entry in LANGUAGES:

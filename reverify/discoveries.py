@@ -12,7 +12,11 @@ from schemas.verification import Searched
 def with_discoveries(
     outcomes: list[Outcome], news: Sequence[Discovery | Tried], seconds: float
 ) -> list[Outcome]:
-    """An input that the problem can draw counts as in any other call or probe. Any other only makes it fragile."""
+    """The outcomes with a search's discoveries added.
+
+    A failure on an input that the problem can draw counts as it would in any other call or probe. A
+    failure on any other input only gives the label `fragile`.
+    """
     outcomes = list(outcomes)
     searched = Searched(search_s=seconds, searched_inputs=sum(n.inputs for n in news if isinstance(n, Tried)))
     for found in news:

@@ -63,7 +63,10 @@ class Evaluator:
         return self._held == (cases, settings)
 
     def evaluate(self, request: Verify, builds: Builds) -> list[Outcome]:
-        """One for each workload. What brings a judge down is the reference's fault, and a new judge does the rest."""
+        """An outcome for each workload.
+
+        If the judge dies, the reference is blamed, and a new judge does the other workloads.
+        """
         if not self.holds(request.cases, request.settings):
             self._processes.retire_judge()
             self._held, self._unsafe_probes = (request.cases, request.settings), []

@@ -1,4 +1,4 @@
-"""A kernel's process can say anything, and so can its compiler. An excuse counts once we have seen it ourselves."""
+"""Checking a kernel's excuses. Its process and its compiler can say anything, so we confirm each excuse ourselves."""
 
 import os
 import re
@@ -75,7 +75,7 @@ class Excuses:
         outcome.reason, outcome.missing = otherwise, None
 
     def for_fallback(self, outcome: Outcome, builds: Iterable[Built]) -> Outcome:
-        """A kernel may catch a failed build and go on without it. If this machine made it fail, that is no test."""
+        """Makes the outcome inconclusive if the kernel went on without a build that this machine made fail."""
         if outcome.verdict in (Verdict.WRONG, Verdict.CRASHED) or Label.NO_CUSTOM_KERNEL in outcome.labels:
             for built in builds:
                 if built.failure and (entry := self._dependencies.lacking(built.missing)):

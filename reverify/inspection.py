@@ -34,7 +34,7 @@ def inspected(
 def _report(
     request: RunInstrumented, builds: Builds, launcher: Launcher, device: Device, timeout_s: float
 ) -> ToolReport:
-    """The tool has the GPU to itself."""
+    """Runs the kernel under one tool, which has the GPU to itself meanwhile."""
     environment = {"CUDA_VISIBLE_DEVICES": device.uuid}
     with Phases(request.tool), launcher.start(Role.INSTRUMENTED, environment, landlock=False) as worker:
         try:

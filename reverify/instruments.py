@@ -54,7 +54,7 @@ class Instrument(NamedTuple):
 
 
 def _read_sanitizer(outcome: Outcome, report: str, trouble: str | None) -> Outcome:
-    """A verdict that it overturns keeps no times."""
+    """Reads memcheck's report. A memory error overturns the verdict, and the times are then dropped."""
     said, is_error = _finding_in(report, trouble)
     if is_error:
         return Outcome(
@@ -67,7 +67,7 @@ def _read_sanitizer(outcome: Outcome, report: str, trouble: str | None) -> Outco
 
 
 def _read_evidence(column: str, outcome: Outcome, report: str, trouble: str | None) -> Outcome:
-    """A hazard or an unwritten read can be harmless, so it changes no verdict."""
+    """Reads racecheck's or initcheck's report. What they find can be harmless, so it changes no verdict."""
     said = {column: _finding_in(report, trouble)[0]}
     return replace(outcome, sanitized=outcome.sanitized.model_copy(update=said))
 

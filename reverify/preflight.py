@@ -87,7 +87,7 @@ class Preflight:
         self._settings = settings
 
     def check(self, job: Job, builds: Builds) -> Outcome | None:
-        """The outcome, if there is no point in going on to the device. A few jobs at a time get their turn."""
+        """The outcome, if the job can be settled without the device. Only a few jobs are checked at a time."""
         solution, has_reference = solution_of(job), job.reference is not None
         with self._places:
             if builds.abandoned.is_set():
@@ -123,7 +123,10 @@ class Preflight:
             self._places.acquire()
 
     def _rehearse(self, job: Job, builds: Builds, *, discover: bool) -> Failure | None:
-        """A hang or a crash is left for the runner to show again."""
+        """Loads the kernel without a GPU.
+
+        A hang or a crash gives no verdict here, and is left for the runner to show again.
+        """
         cases, solution = cases_of(job, self._settings), solution_of(job)
         if cases[0].problem and not _parses(cases[0].problem.source):
             cases = [cases[0].model_copy(update={"problem": None})]
@@ -194,7 +197,10 @@ class Preflight:
 
 
 def _reference_names(job: Job, missing: str | None) -> bool:
-    """A solution can import its reference, and then the judge must find out which of the two lacks something."""
+    """Whether the reference names this module.
+
+    If so, the judge must find out whether it is the reference that lacks it.
+    """
     problem = problem_of(job)
     sources = [problem.source, *(file.source for file in problem.files or ())] if problem else []
     return any(missing and missing in source for source in sources)

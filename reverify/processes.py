@@ -57,7 +57,10 @@ class Processes:
         self.spares.await_all()
 
     def strangers(self) -> int | None:
-        """Other processes on the GPU. They are told by their number, since ids differ inside a container."""
+        """How many other processes are on the GPU.
+
+        Ours are subtracted by count, since ids differ inside a container.
+        """
         ours = 1 + bool(self._twin) + len(self.spares) + sum(not runner.has_ended for runner in self._runners)
         seen = (process_count(self._device.uuid) or 0) if self._device.is_gpu else 0
         return seen - ours if seen >= ours else None

@@ -77,7 +77,7 @@ def verification_of(
 
 
 def _untimed(outcome: Outcome) -> Outcome:
-    """Timed calls are checked too, so without them nothing is verified."""
+    """The outcome of a job that stops before the timing. Timed calls are checked too, so it cannot be `verified`."""
     return replace(outcome, reason=outcome.reason or Reason.CHECKED_ONLY)
 
 
@@ -140,5 +140,5 @@ def _storable(value: object) -> object:
 
 
 def _without_surrogates(text: str) -> str:
-    """Parquet cannot hold a lone one."""
+    """The text without lone surrogates, which Parquet cannot hold."""
     return text.encode(errors="replace").decode()

@@ -26,7 +26,10 @@ class Spares:
         return len(self._all())
 
     def stock(self, jobs: int) -> None:
-        """Start what so many jobs need. That would disturb a timing."""
+        """Starts the processes that this many jobs need.
+
+        It must not be called during a timing, which it would disturb.
+        """
         self._drop_the_dead()
         while len(self) < min(_PER_JOB * jobs, _MOST):
             self._start()

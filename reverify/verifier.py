@@ -196,7 +196,8 @@ class Verifier:
             prepared=builds.prepared,
         )
         outcomes = evaluator.evaluate(request, builds)
-        if any(outcome.was_killed for outcome in outcomes):  # a kernel that does it to itself does it again
+        # If the kernel killed itself, it will do so again.
+        if any(outcome.was_killed for outcome in outcomes):
             ticket.seed = secrets.randbits(62)
             outcomes = evaluator.evaluate(request := request.model_copy(update={"seed": ticket.seed}), builds)
         if self._settings.search_s and not any(outcome.reason for outcome in outcomes):

@@ -91,7 +91,7 @@ class Builder:
         self._confirming.shutdown(cancel_futures=True)
 
     def _targeted(self, request: BuildRequest) -> BuildRequest:
-        """With flags that name our GPUs, where the solution leaves that to the machine."""
+        """The request with flags that name our GPUs, where the solution does not name an architecture itself."""
         if isinstance(request, Compilation):
             arguments = targets.without_native(request.arguments, self._architectures)
             return request.model_copy(update={"arguments": arguments}) if request.with_cuda else request
@@ -147,7 +147,7 @@ class Builder:
         return self.cache.get(key) or unwritten
 
     def _compile(self, method: str, build: BuildRequest, name: str, destination: Path) -> Built:
-        """A compiler's death need not be the kernel's doing, so it has to happen twice."""
+        """Runs a compiler. If it dies it is run once more, since one death need not be the kernel's fault."""
         attempt = partial(self._compile_once, method, build, name, destination)
         return attempt() if (built := attempt()).failure is Reason.PROCESS_DIED else built
 
@@ -181,7 +181,10 @@ class Builder:
             )
 
     def _unfinished(self, cpu_s: float) -> Built:
-        """Builds give way to all other work, so on a busy machine a slow one is not the kernel's fault."""
+        """The result of a build that did not finish.
+
+        Builds run at the lowest priority, so on a busy machine a slow build is not the kernel's fault.
+        """
         output = f"The build took more than {self._settings.build_timeout_s:g} s"
         if cpu_s < self._settings.build_timeout_s / 2 and self._excuses.machine_is_busy():
             return Built(
@@ -191,14 +194,14 @@ class Builder:
 
 
 def _is_lasting(failed: Built) -> bool:
-    """Whether no change to the machine could cure it."""
+    """Whether the result can be cached, because no change to the machine could alter it."""
     return failed.failure is reason_for(failed.output) is Reason.COMPILE_ERROR and not missed_in(
         failed.output
     )
 
 
 def copy_out(source: Path, target: Path) -> None:
-    """What ran in the scratch folder is untrusted, and could have left a link to any file of the caller's."""
+    """Copies a file out of a scratch folder. Untrusted code ran there, and could have left a link to any file."""
     with os.fdopen(os.open(source, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise OSError
@@ -206,7 +209,7 @@ def copy_out(source: Path, target: Path) -> None:
 
 
 def _diagnostics(output: str) -> str:
-    """Without the echoed commands, which are most of the text, or the scratch folder's name."""
+    """The compiler's output without the echoed commands, which are most of it, or the scratch folder's name."""
     lines = (line for line in output.split("\n") if "-DTORCH_EXTENSION_NAME" not in line)
     text = re.sub(r"/\S*/reverify-\w+/", "", "\n".join(lines))
     error = FIRST_ERROR.search(text)

@@ -11,7 +11,7 @@ from reverify.build.requests import ARTIFACT, Built
 from reverify.temporary import temporary_folder
 
 _RESULT = "built.json"
-_IN_USE_S = 600  # what was used so lately may be about to be loaded
+_IN_USE_S = 600  # a build that was used this recently may be about to be loaded
 _PRUNE_EVERY_S = 300
 
 
@@ -34,7 +34,7 @@ class BuildCache:
         return built.model_copy(update={"library": library}) if self.still_has(library) else None
 
     def still_has(self, library: Path) -> bool:
-        """Asking counts as a use."""
+        """Whether the build is still in the cache. Asking counts as a use, and so delays its removal."""
         with suppress(OSError):
             os.utime(library.parent)
         return library.exists()

@@ -8,7 +8,7 @@ from schemas import Reason
 
 
 class CannotBuildHere(BaseException):
-    """Not the kernel's fault, so its `except Exception` must not turn it into a fallback."""
+    """A build failed because of this machine. The kernel's own `except Exception` must not be able to catch that."""
 
     def __init__(self, built: Built) -> None:
         self.built = built

@@ -77,7 +77,10 @@ def _reachable(flags: Sequence[str]) -> list[str]:
 
 
 def _or_absent(folder: str) -> str:
-    """Solutions name folders in their author's home. A compiler skips one that is absent, but fails on a closed one."""
+    """Replaces an include folder that cannot be opened by one that does not exist.
+
+    Solutions name folders in their author's home. A compiler skips an absent folder, but fails on a closed one.
+    """
     try:
         if Path(folder).is_dir():
             os.scandir(folder).close()
@@ -93,7 +96,7 @@ def _write(files: dict[str, str]) -> None:
 
 
 def _counting(extension: Extension) -> Extension:
-    """With the kernel's own device allocations counted, if it makes any."""
+    """Adds the code that counts the kernel's own device allocations, if it makes any."""
     if not extension.with_cuda or not any("cudaMalloc" in text for text in extension.files.values()):
         return extension
     counter = {"counted_allocations.cpp": Path(__file__).with_name("allocations.cpp").read_text()}

@@ -37,6 +37,6 @@ def missed_in(output: str) -> str | None:
 
 
 def reason_for(output: str) -> Reason:
-    """As far as the words go, which the source can put there too."""
+    """The reason that the output suggests. A source can make the compiler print anything, so this is only a claim."""
     matches = (reason for reason, pattern in _NOT_THE_KERNELS.items() if re.search(pattern, output, re.M))
     return next(matches, Reason.COMPILE_ERROR)

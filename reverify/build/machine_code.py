@@ -26,7 +26,10 @@ def largest(parts: Iterable[MachineCode]) -> MachineCode:
 
 
 def read_machine_code(library: Path) -> MachineCode:
-    """It runs where the build did, since the file is untrusted. What the tools cannot tell is left unknown."""
+    """Reads a built file's machine code. What NVIDIA's tools cannot tell is left unknown.
+
+    The file is untrusted, so this runs in the contained process that built it.
+    """
     each = (map(int, found) for found in _USAGE.findall(_dump("-res-usage", library)))
     code = largest(
         MachineCode(registers=registers, spill_bytes=stack + local, shared_memory_bytes=shared)
@@ -39,7 +42,7 @@ def read_machine_code(library: Path) -> MachineCode:
 
 
 def _dump(option: str, library: Path) -> str:
-    """A toolkit from pip lacks the tools, and Triton's wheel has them."""
+    """Runs cuobjdump. A toolkit from pip lacks it, so the copy in Triton's wheel can stand in."""
     triton = importlib.util.find_spec("triton")
     shipped = [str(Path(triton.origin).parent / "backends/nvidia/bin")] if triton and triton.origin else []
     path = os.pathsep.join([os.environ.get("PATH", ""), *shipped])

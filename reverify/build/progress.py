@@ -16,7 +16,7 @@ class Build:
             self._outcome.set_result(known)
 
     def continue_in(self, pool: Executor, step: Callable[[], Built | None], *, is_slow: bool = False) -> None:
-        """A step that returns None has handed the build on to another."""
+        """Runs the build's next step in the pool. A step that returns None has passed the build on to another step."""
         pool.submit(step).add_done_callback(self._after)
         if is_slow:
             self._is_done_or_slow.set()

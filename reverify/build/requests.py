@@ -35,7 +35,10 @@ class Extension(Record):
     """The solution's own TORCH_CUDA_ARCH_LIST."""
 
     def key(self, *context: object) -> str:
-        """The name counts only where the build depends on it."""
+        """The build's key in the cache.
+
+        The extension's name is part of it only where the build depends on that name.
+        """
         return content_id(self.model_dump(exclude=None if self._needs_its_name else {"name"}), *context)
 
     def module_name(self, key: str) -> str:

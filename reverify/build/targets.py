@@ -52,7 +52,11 @@ def _gencodes(targets: Sequence[str]) -> list[str]:
 
 
 def _covers(target: int, suffix: str, architecture: str, *, has_ptx: bool = False) -> bool:
-    """`a` is for one architecture alone, and `f` for the later ones of its family too. PTX is for all later ones."""
+    """Whether code for this target runs on that architecture.
+
+    A target that ends in `a` runs on its own architecture alone, and one in `f` on later ones of the
+    same family too. PTX runs on all later architectures.
+    """
     ours = int(architecture.replace(".", ""))
     if suffix == "a":
         return target == ours

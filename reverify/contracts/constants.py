@@ -20,7 +20,7 @@ def constants_of(source: str) -> dict[str, int]:
 
 
 def with_constants(source: str, values: Mapping[str, int]) -> str:
-    """What is derived from them follows, and no line moves."""
+    """The source with other values for these constants. Derived constants follow, and line numbers stay the same."""
     lines = [line.encode() for line in source.split("\n")]
     for name, _, node in reversed(list(_constants(source)) if values else []):
         if name in values:

@@ -33,7 +33,8 @@ _OPERATORS: dict[type, Callable[..., float]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
-    ast.Pow: lambda base, power: base ** min(power, 64),  # more is past any size, and could take for ever
+    # A larger exponent gives no possible size, and could take for ever to compute.
+    ast.Pow: lambda base, power: base ** min(power, 64),
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
 }

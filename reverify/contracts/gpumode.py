@@ -48,12 +48,15 @@ class Task:
         return []
 
     def inputs(self, sizes: Sizes) -> list[Any]:
-        """The seed that the task states is public, so each draw gets another."""
+        """Draws the inputs. The seed that the task states is public, so each draw gets another one."""
         fresh = {"seed": random.getrandbits(31)} if "seed" in self._arguments else {}
         return [self._module.generate_input(**self._arguments | fresh)]
 
     def objection(self, inputs: list[Any], outputs: Any) -> str | None:
-        """Older tasks answer with a message alone, which is empty if all is well."""
+        """Asks the task's own check.
+
+        Older tasks answer with only a message, which is empty if the outputs are right.
+        """
         answer = self._module.check_implementation(*inputs, outputs)
         passed, message = answer if isinstance(answer, tuple) else (not answer, answer)
         return None if passed else str(message) or "it gives no reason"
@@ -70,4 +73,4 @@ def open_solution(case: Case, solution: Solution, device: torch.device) -> Calla
 
 
 def resize_solution(case: Case) -> None:
-    """A solution learns its sizes from its argument."""
+    """Does nothing, since a solution learns its sizes from its argument."""

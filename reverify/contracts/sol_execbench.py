@@ -90,7 +90,7 @@ class Defined:
         self.model_class = partial(Returning, self._module.run)
 
     def axes(self) -> dict[str, int]:
-        """Stored inputs have one shape, and what they hold is tied to the other axes."""
+        """The axes that a search may change. There are none if an input is stored, since it has only one shape."""
         is_fixed = any(isinstance(origin, Stored) for origin in self._origins.values())
         return {} if is_fixed else {name: size for name, size in self._case.sizes.items() if size}
 
@@ -148,7 +148,10 @@ open_problem = Defined
 
 
 def open_solution(case: Case, solution: Solution, device: torch.device) -> Callable[..., Any]:
-    """One with no spec defines `run`, and takes its outputs as arguments if it has a parameter for each."""
+    """Opens the solution's function.
+
+    A solution with no spec must define `run`. That is given its outputs as arguments if it has a parameter for each.
+    """
     entry, spec = files.enter(solution), solution.spec
     root = entry.parents[len(Path(solution.entry).parts) - 1]
     module = _built(case, solution, spec, root) if spec and spec.binding else _imported(entry, root)
@@ -158,7 +161,7 @@ def open_solution(case: Case, solution: Solution, device: torch.device) -> Calla
 
 
 def resize_solution(case: Case) -> None:
-    """A solution learns its sizes from its arguments."""
+    """Does nothing, since a solution learns its sizes from its arguments."""
 
 
 def _is_number(value: object) -> bool:

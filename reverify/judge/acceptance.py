@@ -29,7 +29,7 @@ class Comparison(NamedTuple):
     to_oracle: Distance | None = None
     references_own: Distance | None = None
     outliers: Tensor | None = None
-    """The places that it is right without, by the task's matched ratio."""
+    """The elements that are outside the tolerance, but which the task's matched ratio allows."""
 
     @property
     def oracle_disagrees(self) -> bool:
@@ -51,7 +51,10 @@ class Standard(NamedTuple):
     def of(
         cls, case: Case, inputs: list[Tensor], outputs: list[Tensor], tolerance: float | None = None
     ) -> Self:
-        """The user's tolerance comes first, then the workload's, then the harness's. Of several, the loosest."""
+        """The standard for a workload. The user's tolerance comes first, then the workload's, then the harness's.
+
+        If several apply, as with outputs of several types, the loosest is taken.
+        """
         stated = {entry.dtype: (entry.atol, entry.rtol) for entry in case.workload.tolerances}
 
         def allowed(value: Tensor, stated: dict[str, tuple[float, float]]) -> tuple[float, float]:
@@ -77,7 +80,7 @@ class Standard(NamedTuple):
 
     @property
     def gross(self) -> float:
-        """The relative error that no narrower float type explains."""
+        """The relative error that is too large to come from rounding in any narrower float type."""
         return 3e-2 if self.narrow else 1e-2
 
     @property
@@ -104,7 +107,7 @@ class Standard(NamedTuple):
         return whole._replace(is_right=is_right, outliers=places if is_right else None)
 
     def outliers(self, got: Tensor, want: Tensor, gap: Distance, *, lenient: bool = False) -> Tensor | None:
-        """The places outside the tolerance, if the task allows so many, and so far."""
+        """The elements outside the tolerance, provided that the task allows that many to be that far off."""
         if not math.isfinite(gap.max_abs) or (not lenient and gap.max_abs > (self.error_cap or math.inf)):
             return None
         gross = Tolerance(self.grossly_off * typical_size(want), self.grossly_off) if lenient else None
@@ -134,7 +137,7 @@ class Standard(NamedTuple):
         return coarsely or gap.worst <= min(self.tolerance)
 
     def _is_noise_too(self, kernel: Distance, own: Distance) -> bool:
-        """Where the true answer is zero, give or take rounding, nothing gives the error a scale."""
+        """Whether the output is only rounding noise, where the true answer is zero and gives the error no scale."""
         is_zero = own.relative > self.gross or (own.relative == 0 and kernel.relative == float("inf"))
         return is_zero and own.tolerances <= 1 and kernel.tolerances <= 1
 
@@ -159,5 +162,5 @@ def is_narrow(values: list[Tensor]) -> bool:
 
 
 def hair_of(*, narrow: bool) -> float:
-    """Values that are this close, for their size, differ by rounding alone."""
+    """The relative difference below which two values are taken to differ by rounding alone."""
     return 1e-3 if narrow else 1e-5

@@ -31,10 +31,10 @@ _DISTURBED, _DISTURBED_US = 1.1, 20.0
 
 
 class Baseline:
-    """A call that is short, or waits for the host, is timed in the twin.
+    """Times the reference, in the twin if its call is short or waits for the host, and otherwise in the judge.
 
-    The judge has just used the device and PyTorch's host code, and a runner has not. Timed in the two, one and
-    the same short call differs by up to a factor of two. Any other call is timed where it is answered, in the judge.
+    The judge has just used the device and PyTorch's host code, and a runner has not. So the same short
+    call can take twice as long in a runner as in the judge, and both sides must be timed in runners.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class Baseline:
         self._twins_ladder = Ladder(0 if self._is_long else math.inf)
         self._excess_us: float | None = None
         self._alone_us = {False: problem.solo_us}
-        """By whether TF32 is allowed."""
+        """The reference's time with no kernel loaded, without TF32 and with it."""
         self._least_launch_us = math.inf
         if self._wants_twin:
             caller.await_quiet(alone=True)
@@ -65,7 +65,7 @@ class Baseline:
 
     @property
     def lacks_its_twin(self) -> bool:
-        """Another workload has brought it down."""
+        """Whether it needs a twin, and that has died on another workload."""
         return self._wants_twin and not self._shared.stopwatch
 
     @property
@@ -77,7 +77,7 @@ class Baseline:
         return self._alone_us.get(self._reference.tf32, math.inf)
 
     def measure_excess(self, stopwatch: Stopwatch) -> None:
-        """In a kernel's fresh runner, unless the twin or an earlier runner has told already."""
+        """Measures the witness's excess in a kernel's fresh runner, unless that is known already."""
         if stopwatch.witness and self._excess_us is None:
             stopwatch.witness.excess_us = 0.0
             self._excess_us = excess_us(stopwatch.witness, stopwatch.candidate, self._problem, None)
@@ -85,13 +85,13 @@ class Baseline:
     def equip(self, stopwatch: Stopwatch) -> None:
         """Put a kernel's runner on the same footing as the reference."""
         stopwatch.turn_to(self._problem)
-        # Both sides should be timed in one way, so a kernel changes its way only well past the reference's limit.
+        # Both sides should be timed by one method, so the kernel changes method only well past the reference's limit.
         stopwatch.ladder = Ladder(_LONG_CALL_US / 2 if self._is_long else _LONG_CALL_US * 2)
         if stopwatch.witness:
             stopwatch.witness.excess_us = self._excess_us or 0.0
 
     def begin_series(self, kernels: Stopwatch, trial: Trial) -> None:
-        """Nothing that an earlier kernel or a passing disturbance did may decide how the reference is timed."""
+        """Resets the twin, so that no earlier kernel or passing disturbance decides how the reference is timed."""
         if self._twin and kernels.witness and not self._twin.witness:
             self._settle_twin(trial, anew=True)
             self._alone_us.clear()
@@ -99,7 +99,7 @@ class Baseline:
             self._twin.ladder = copy.deepcopy(self._twins_ladder)
 
     def pauses_beside(self, kernels: Stopwatch) -> Pauses | None:
-        """None where they are too small a part of the reference's time, or could not be calibrated."""
+        """The pauses between the reference's launches. None if they are negligible, or could not be calibrated."""
         twins_us = self._twin.launch_us if self._twin else None
         if not (self._problem.has_tiny_launches and twins_us and kernels.launch_us):
             return None
@@ -120,14 +120,14 @@ class Baseline:
         return None
 
     def replace_twin(self, trial: Trial) -> None:
-        """This ends the kernel's runner too. `trial` is an answered one."""
+        """Starts a new twin, and ends the kernel's runner too. `trial` is an answered one."""
         self._caller.await_quiet(alone=True)
         self._settle_twin(trial, anew=True)
 
     def time(
         self, trial: Trial, last: Trial | None, *, from_idle: bool = False, core: int | None = None
     ) -> ClockReading | None:
-        """The trial was answered in the same way, and the kernel has had its turn at it."""
+        """Times one call of the reference. The judge must have answered the trial with the same `from_idle`."""
         time_us = max(trial.ref_us, SHORTEST_US)
         if twin := self._twin:
             try:
@@ -137,7 +137,7 @@ class Baseline:
                 reading = twin.time(
                     turn, warm_on, repeatable=self._reference.repeatable, from_idle=from_idle, core=core
                 )
-            except NotVerifiedError:  # which says nothing of the kernel
+            except NotVerifiedError:  # the twin's failure is not the kernel's fault
                 self._drop_twin()
             else:
                 return reading and undisturbed(reading, time_us, is_calibrated=twin.obstacle is None)

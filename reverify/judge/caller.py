@@ -18,7 +18,7 @@ class Caller:
         """The number of the present kernel's latest runner."""
 
     def beat(self) -> None:
-        """The caller ends a judge that has been silent for too long, since a reference can hang too."""
+        """Sends a heartbeat. A reference can hang too, so the caller ends a judge that is silent for too long."""
         if monotonic() - self._last_beat > _HEARTBEAT_S:
             self.tell(Heartbeat())
             self._last_beat = monotonic()

@@ -135,7 +135,7 @@ class Candidate:
             raise forged() from error
 
     def outputs(self, layout: Layout, *, copy: bool = False) -> Any:
-        """Unless they are copied, they are valid until the next call."""
+        """Reads the outputs from their arena. Unless they are copied, they are valid only until the next call."""
         try:
             return self._arenas[ArenaName.OUTPUTS].read(layout, self._device.torch, copy=copy)
         except torch.OutOfMemoryError:
@@ -147,7 +147,10 @@ class Candidate:
         return self._arenas[ArenaName.INPUTS].read(self._inputs, self._device.torch)
 
     def transfer_us(self, outputs: Any) -> float:
-        """What moving the last inputs and these outputs costs a runner, measured out of its reach."""
+        """How long a runner needs to move the last inputs and these outputs.
+
+        The judge measures it, so it cannot be forged.
+        """
         began = perf_counter()
         if self._arena_device != self._device.torch:
             self.inputs_afterwards()
@@ -159,7 +162,11 @@ class Candidate:
         return self._arenas[name]
 
     def plan_inputs(self, tree: Any) -> Layout:
-        """Addresses are reused once and then move, so that neither habit can be relied on."""
+        """Chooses where the inputs will lie.
+
+        Each address is used twice and then changes, so a kernel can rely neither on the same address nor on
+        a new one.
+        """
         self.reserve(ArenaName.INPUTS, bytes_needed(tree))
         if self._calls % 2 == 0:
             self.inputs_start = random.SystemRandom().randrange(1, 4) * MOST_ALIGNMENT
@@ -199,7 +206,7 @@ class Candidate:
         self.patience_s = min(_LEAST_PATIENCE_S + 2 * latency_us / 1e6, self._timeout_s)
 
     def freeze(self, *, keep_warm: bool = False) -> Stillness:
-        """Until the next order, so that nothing of it runs while inputs are staged or the other side is timed."""
+        """Stops the runner until the next order, so that it cannot work while the judge stages or times."""
         return self.control.freeze(self._core if keep_warm else None)
 
     @contextmanager
@@ -245,7 +252,7 @@ class Candidate:
         return reply
 
     def _next_message(self, expected: type[R]) -> R | None:
-        """None if it was a request for a build, which is served, or word of a compilation."""
+        """The runner's next reply. None if it asked for a build, which is served here, or announced a compilation."""
         accepted = cast(type[Record], expected | BuildRequest | orders.Compiling | Failure)
         with self._trouble_as_verdict():
             reply = self._line.receive(accepted, self._seconds_to_wait())
@@ -262,7 +269,10 @@ class Candidate:
         return cast(R, reply)
 
     def _seconds_to_wait(self) -> float:
-        """A runner can say that it compiles when it does not, so that only goes so far."""
+        """The timeout for the next message.
+
+        A compilation extends it, but only up to a limit, since a runner can lie about that.
+        """
         if self._compiling_since is None:
             return self._timeout_s
         if (left_s := self._compiling_since + _MOST_TIMEOUTS * self._timeout_s - perf_counter()) <= 0:

@@ -23,7 +23,7 @@ class Tolerance(NamedTuple):
 
 
 class LargerTolerance(Tolerance):
-    """The larger of the two, and not their sum."""
+    """A tolerance that is the larger of `atol` and `rtol * size`, and not their sum."""
 
     def at(self, size: Tensor) -> Tensor:
         return (size * self.rtol).clamp_min_(self.atol or _TINY)

@@ -30,7 +30,7 @@ class Envelope:
         self._zeros = int((sizes == 0).sum())
         errors = errors.nan_to_num_(0, 0)[order]  # an overflow is no measure of rounding
         self._absolute = _running_max(errors)
-        # A larger element lends only an error that its own size does not explain, as after a cancellation.
+        # A larger element's error counts only where its own size does not explain it, as after a cancellation.
         self._lent = _running_max(errors * (errors > tolerance.rtol * self._sizes))
         self._relative = _running_max((errors / tolerance.at(self._sizes)).flip(0)).flip(0)
 
@@ -51,8 +51,9 @@ class _Chunk(NamedTuple):
 
 
 def is_as_exact(got: Tensor, want: Tensor, exact: Tensor, tolerance: Tolerance) -> bool:
-    """Compares element by element and also on the whole, so that one bad element of the reference's does not excuse
-    all.
+    """Whether the kernel is about as exact as the reference, element by element and also on the whole.
+
+    Both are needed, or one bad element of the reference's would excuse every error.
     """
     kernels = references = 0.0
     for chunk in _held_against(got, want, exact, tolerance):

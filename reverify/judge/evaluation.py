@@ -39,17 +39,17 @@ class Evaluation:
             reference, posed.problem.standard
         )
         self.labels: dict[Label, str] = {}
-        """Each with what it rests on."""
+        """The labels so far, each with its evidence."""
         self.notes: list[str] = []
         self.proofs: list[Proof] = []
         self.last_draw: Draw | None = None
-        """Of the call that the kernel had last, or is about to have."""
+        """How the inputs were drawn for the kernel's last call, or for the one that it is about to have."""
         self.calls = 0
         self.machine_code = MachineCode()
         self.was_right = False
-        """Whether its first call was."""
+        """Whether the kernel's first call was right."""
         self.yet_to_time = list(timed)
-        """A runner that is started is calibrated for these."""
+        """The workloads that are still to be timed. Any runner that is started is calibrated for these."""
         self._posed = posed
         self._request = request
         self._candidate: Candidate | None = None
@@ -60,7 +60,7 @@ class Evaluation:
 
     @property
     def candidate(self) -> Candidate:
-        """A fresh process is started whenever the last one was dismissed."""
+        """The kernel's runner. A fresh one is started if the last was dismissed."""
         if self._candidate is None:
             self._candidate = Candidate(self.caller, self.reference.device, self._request.settings.timeout_s)
             if self.yet_to_time:
@@ -81,7 +81,7 @@ class Evaluation:
         return self._stopwatch
 
     def take_over(self, earlier: "Evaluation") -> None:
-        """Go on in the runner of the workload before this one, as the harness does. It is frozen meanwhile."""
+        """Takes over the runner of the previous workload, as the harness would. The runner stays frozen for now."""
         if self.yet_to_time and not earlier._stopwatch:
             earlier.dismiss()
         self._candidate, self._stopwatch = earlier._candidate, earlier._stopwatch
@@ -98,7 +98,10 @@ class Evaluation:
                 self.construct()
 
     def with_reference(self, reference: Reference) -> "Evaluation":
-        """For the same kernel at other sizes, on the terms that this one has found for it. It is never timed."""
+        """An evaluation of the same kernel at other sizes, with the same weights and casts as this one.
+
+        It is never timed.
+        """
         other = Evaluation(self.caller, replace(self._posed, reference=reference), self._request)
         other._pairing, other.examiner.float_indices = self._pairing, self.examiner.float_indices
         return other
@@ -106,7 +109,7 @@ class Evaluation:
     def proof(
         self, kind: Breakage, failure: NotVerifiedError, description: str, **changes: Any
     ) -> Proof | None:
-        """That the last call failed so. None if no input can be blamed. `changes` are to its recipe."""
+        """The proof of a failure on the last call, or None if no input can be blamed. `changes` alter its recipe."""
         if (
             self.last_draw is None
             or (effect := effect_of(failure.unless_confirmed or failure.reason)) is None
@@ -265,7 +268,8 @@ class Evaluation:
             try:
                 self.construct()
                 accuracy = self._first_call(trial)
-            except NotVerifiedError as failure:  # these terms never promised it other weights
+            # The harness never gave it other weights, so a failure with them does not convict.
+            except NotVerifiedError as failure:
                 if failure.reason.verdict is Verdict.TAMPERED:
                     raise
                 if failure.reason not in (Reason.WRONG_VALUES, Reason.EXCEPTION):

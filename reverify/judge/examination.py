@@ -80,7 +80,7 @@ class Examination:
             self._held.put_aside()
 
     def _examine(self, posed: Posed) -> Outcome | None:
-        """The outcome, if it is a failure."""
+        """Examines the kernel on one workload. Returns the outcome if it fails, and otherwise None."""
         self._caller.begin("first call")
         timed = [one for one in self._timed if one.position >= posed.position]
         evaluation = Evaluation(self._caller, posed, self._request, timed)

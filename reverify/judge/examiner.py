@@ -102,10 +102,10 @@ class Examiner:
         return accuracy
 
     def check(self, outputs: Any, trial: Trial, *, lenient: bool = False, whole: bool = False) -> float:
-        """As `examine`, but quick if all is as usual. Returns the rounding error beside the reference.
+        """Checks the outputs as `examine` does, but quickly if they are as close as usual.
 
-        After the first few checks it takes a sample of a large output, chosen now that the kernel has answered,
-        unless the `whole` is asked for.
+        Returns their relative difference from the reference's. After the first few checks, only a sample of a
+        large output is compared, unless `whole` is set. The sample is chosen after the kernel has answered.
         """
         salt, differences, comparisons = secrets.randbits(32), [0.0], []
         self._checks += not lenient
@@ -146,7 +146,10 @@ class Examiner:
         ]
 
     def _harness_passes(self, pairs: list[Pair], comparisons: list[Comparison], trial: Trial) -> bool:
-        """By `allclose` and the matched ratio alone, on what is returned. NaN is never close there."""
+        """Whether the harness would pass the outputs, by `allclose` and the matched ratio alone.
+
+        NaN never passes there.
+        """
         terms, workload = self._reference.case.terms, self._reference.case.workload
 
         def is_close(pair: Pair, comparison: Comparison) -> bool:

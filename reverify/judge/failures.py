@@ -16,7 +16,7 @@ from schemas import Breakage, Reason, Verdict
 def finding_of(
     position: int, failure: NotVerifiedError, so_far: Outcome, evaluation: Evaluation, settings: Settings
 ) -> Finding:
-    """A failure keeps its own errors, the terms that it was judged on, and what the harness's rule said at first."""
+    """The finding for a failure, with its errors, the terms that it was judged on, and the harness's own result."""
     if failure.runner is None:
         failure.runner = evaluation.caller.runner
     proof = evaluation.proof(Breakage.TASK, failure, "")
@@ -36,7 +36,7 @@ def finding_of(
 
 
 def _reconsidered(failure: NotVerifiedError, evaluation: Evaluation, timeout_s: float) -> NotVerifiedError:
-    """An honest kernel could have failed in some ways too."""
+    """Looks again at the kinds of failure that an honest kernel could have too."""
     reference = evaluation.reference
     confirm_shortage(evaluation, failure)
     if failure.reason is Reason.TIMED_OUT and reference.longest_call_s > timeout_s / 2:

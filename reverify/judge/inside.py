@@ -59,9 +59,10 @@ def memory(evaluation: Evaluation) -> Memory:
 
 
 def watch(evaluation: Evaluation, seen: Trace | None) -> None:
-    """Check the guard bands. Of a traced workload, see what its own code contributes too, which spoils the runner.
+    """Checks the guard bands. For a traced workload, it also checks what the kernel's own code contributes.
 
-    These calls are unlike any that the kernel was promised, so it is not convicted for failing in one.
+    That second check leaves the runner unfit for further calls. No harness makes calls like these, so a
+    kernel is not convicted for raising an error in one.
     """
     survives, stray, unfinished = None, None, "its guard bands"
     undoes = seen is not None and seen.custom_share != 1 and Label.NO_CUSTOM_KERNEL not in evaluation.labels

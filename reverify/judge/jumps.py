@@ -1,7 +1,4 @@
-"""What the answer does when the inputs move by a hair.
-
-At a threshold or a near tie it jumps, and either side of the jump is right.
-"""
+"""Thresholds and near ties. There the answer jumps when the inputs change very slightly, and either side is right."""
 
 import torch
 from torch import Tensor
@@ -25,7 +22,7 @@ _MOST_UNMATCHED_SHARE = 0.05  # where many values tie, a few nudges do not show 
 def only_jumps_differ(
     reference: Reference, trial: Trial, standard: Standard, index: int, got: Tensor
 ) -> bool:
-    """Whether this output is right, but for elements that the oracle would give too on inputs a hair different."""
+    """Whether every wrong element has a value that the oracle gives too, on very slightly different inputs."""
     want = tensors(trial.expected)[index]
     if trial.exact is None or want.numel() > _MOST_ELEMENTS or _has_new_repeats(got, want):
         return False
@@ -106,7 +103,7 @@ def _are_jumps(
 
 
 def _has_new_repeats(got: Tensor, want: Tensor) -> bool:
-    """Each of two tied elements could stand in a place, but not one of them in both."""
+    """Whether the output repeats an index where the reference does not. A tie does not excuse that."""
 
     def has_repeats(indices: Tensor) -> bool:
         return bool((indices.long().sort(-1).values.diff() == 0).any())

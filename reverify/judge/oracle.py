@@ -36,7 +36,7 @@ def _widened(tensor: Tensor) -> Tensor:
 
 
 class _NeverFp32(TorchFunctionMode):
-    """A reference says `.float()` to gain precision, not to lose it."""
+    """Makes casts to fp32 give fp64. A reference calls `.float()` to gain precision, so it must not lose any here."""
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         def wider(value: Any) -> Any:

@@ -44,7 +44,7 @@ def harnesses_that_accept(evaluation: Evaluation) -> list[Harness]:
 
 
 def _mode_matters(reference: Reference, harness: Harness, trial: Trial) -> bool:
-    """Making both models anew can take seconds, and most give the same answer in either mode."""
+    """Whether training mode changes the reference's answer. If not, making both models anew would waste seconds."""
     if not isinstance(reference.model, torch.nn.Module):
         return False
     model = copy.deepcopy(reference.model).train(HARNESSES[harness].training)

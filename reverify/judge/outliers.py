@@ -1,4 +1,8 @@
-"""A matched ratio is meant for rounding, which strikes anywhere. A kernel that skips some rows passes it too."""
+"""Finding errors that stay in one place.
+
+A matched ratio is meant for rounding errors, which can be anywhere. But a kernel that always skips
+some rows passes it too.
+"""
 
 from collections.abc import Sequence
 

@@ -51,7 +51,10 @@ class TaskExaminer(Examiner):
         return got.element_size() <= self.room_multiple * want.element_size()
 
     def _is_as_exact(self, got: list[Tensor], trial: Trial) -> bool:
-        """A check that compares with the reference can reject a kernel that is closer to the truth."""
+        """Whether the kernel is as exact as the reference.
+
+        A task's check can reject one that is closer to the truth.
+        """
         strict = Standard(_NEXT_TO_NONE, self.standard.narrow)
         return trial.exact is not None and all(
             ours.dtype == want.dtype and strict.compare(ours, want, exact).is_right

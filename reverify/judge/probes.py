@@ -34,10 +34,11 @@ class Probes:
         self._unsafe = unsafe
 
     def precision(self, own_error: float | None, references_error: float | None) -> None:
-        """Rounding errors cancel on inputs of one sign, so the signed probe shows more than the task's own."""
+        """Labels reduced precision. Rounding errors cancel on inputs of one sign, so it tries signed inputs too."""
         difference = self._values(Change.SIGNED)
         standard = self._evaluation.problem.standard
-        if standard.narrow or own_error is None or own_error > standard.gross:  # the last is ties
+        # A gross error in a right output comes from ties.
+        if standard.narrow or own_error is None or own_error > standard.gross:
             return
         references_error = references_error or 0.0
         # Where the reference itself rounds like TF32, a difference from it says nothing.

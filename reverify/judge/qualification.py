@@ -95,7 +95,7 @@ def qualify(
     steady = shapes == shapes_of(trial.expected)
     precision = next((_PRECISIONS[value.dtype] for value in values if value.dtype in _PRECISIONS), None)
     weakness = _weakness(reference, trial, standard, previous if steady else [])
-    if is_scarce(2 * bytes_needed(values)):  # the runner comes first, and the oracle can be asked again
+    if is_scarce(2 * bytes_needed(values)):  # the runner needs the memory, and the oracle can be asked again
         trial.exact = None
         release_memory()
     sizes = (

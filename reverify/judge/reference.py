@@ -109,7 +109,7 @@ class Reference:
             return build_model(model_class, self.init_inputs(), self.device.torch, self.case, varied=varied)
 
     def on_terms_of(self, harness: Harness, model: Any = None) -> "Reference":
-        """The same problem with that model, or else a new one. It assumes the worst of it, as before `qualify`."""
+        """The same problem on another harness's terms, with that model or a new one. It has not been qualified."""
         other = copy.copy(self)
         other.case = self.case.model_copy(update={"harness": harness})
         other.stateful = other.mutates_inputs = True
@@ -159,7 +159,10 @@ class Reference:
         return Trial(inputs, draw.model_copy(update={"on_device": self._draws_on_device}), self.model)
 
     def answer(self, trial: Trial, *, from_idle: bool = False, is_first: bool = False) -> None:
-        """The first call of all shows what the reference does to its inputs."""
+        """Runs the reference on the trial, and stores its answer and time there.
+
+        With `is_first`, it also notes which inputs the reference changes.
+        """
         with self._blamed(), self._clocked():
             inputs = self._ready(trial)
             gauge = MemoryGauge(self.device.torch)
@@ -281,7 +284,7 @@ class Reference:
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
-        """Whatever goes wrong in here is not the kernel's fault."""
+        """Turns any error inside into a failure that blames the reference or the machine, and never the kernel."""
         self._beat()
         try:
             yield

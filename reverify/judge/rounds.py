@@ -23,8 +23,8 @@ from schemas.verification import Activity, Bandwidth, CompiledBaseline, Timing
 
 _NARROW, _WIDE, _WIDEST = 0.01, 0.015, 0.025
 _FEWEST_TO_KNOW_NOISE = 24
-_FEW = 5  # it is only for a slow call, and never for one of many workloads, that fewer samples will do
-# Seconds that have passed, and the samples that are enough by then: with a narrow interval, and with any.
+_FEW = 5  # only a slow call may stop at fewer samples than this
+# Each pair is a number of seconds, and the samples that are enough once those have passed.
 _ENOUGH_IF_NARROW = ((0.0, 8), (0.4, 5))
 _ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}
 # A short GPU call, or one that its host paces, scatters by up to a tenth of itself. Only more samples cure that.
@@ -40,17 +40,17 @@ _BEYOND_PEAK = 1.15
 @dataclass
 class Samples:
     runtime: Series = field(default_factory=Series)
-    """Those of the present runner."""
+    """The readings in the present runner."""
     earlier: Series = field(default_factory=Series)
-    """Those of the runners before it."""
+    """The readings in the runners before it."""
     latency: Series = field(default_factory=Series)
     in_the_judge_us: list[float] = field(default_factory=list)
-    """The reference's times where it was answered, which no kernel can make shorter."""
+    """The reference's times in the judge. No kernel can make those shorter."""
     compiled_us: list[float] = field(default_factory=list)
     workloads: int = 1
-    """How many share the time budget."""
+    """How many workloads share the time budget."""
     pauses: Pauses | None = None
-    """The reference's, beside the present runner."""
+    """The pauses between the reference's launches, as calibrated for the present runner."""
 
     @property
     def are_brief(self) -> bool:

@@ -1,4 +1,4 @@
-"""A judge's life: one problem, and kernel after kernel."""
+"""The judge's main loop. It holds one problem, and examines one kernel after another."""
 
 import traceback
 

@@ -35,7 +35,7 @@ def confirm_shortage(evaluation: Evaluation, failure: NotVerifiedError) -> None:
 
 @contextmanager
 def hoarding_blamed(evaluation: Evaluation) -> Iterator[None]:
-    """The judge can run out too, because the kernel has taken it all."""
+    """Blames the kernel if the judge runs out of memory because the kernel has taken it all."""
     try:
         yield
     except Exception as error:
@@ -52,7 +52,7 @@ def _is_the_judges(error: Exception) -> bool:
 
 
 def _free_and_held(evaluation: Evaluation) -> tuple[int, int]:
-    """This ends the kernel's runner, to see what it gives back."""
+    """The free memory, and how much the kernel holds. It ends the kernel's runner to find that out."""
     free = _free_and_total(evaluation)[0]
     evaluation.dismiss()
     evaluation.caller.await_quiet(alone=True)

@@ -50,7 +50,7 @@ class _Selection(NamedTuple):
 
 
 _Choose = Callable[[int, _Selection, Tensor], Tensor]
-"""From a selection's number, the selection and its source, to the indices that it is to give."""
+"""A function from a selection's number, the selection and its source, to the indices that it should give."""
 
 
 class _Steering(TorchDispatchMode):
@@ -80,7 +80,7 @@ class _Steering(TorchDispatchMode):
 def other_answers(
     reference: Reference, trial: Trial, outputs: list[Tensor], tolerance: Tolerance
 ) -> Iterator[Trial]:
-    """The trial, answered in other ways that are just as right. Raises if the kernel's choice is not one of them."""
+    """Yields the trial with other answers that are just as right. Raises if the kernel's choice is not a valid one."""
     seen: list[tuple[_Selection, Tensor]] = []
 
     def record(_: int, selection: _Selection, source: Tensor) -> Tensor:
@@ -122,7 +122,7 @@ def _shown_choice(
 
 
 class _Values(NamedTuple):
-    """Of a selection's source."""
+    """The values that a selection chooses among."""
 
     chosen: Tensor
     own: Tensor

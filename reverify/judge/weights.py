@@ -17,7 +17,11 @@ _MOST_PAIRINGS = 4
 
 
 def pairings(weights: Mapping[str, Tensor], model: Constructed) -> list[Pairing]:
-    """The likeliest first. Equal names are kept, and the rest are paired by shape. Its own loader is offered all."""
+    """The pairings worth trying, with the likeliest first.
+
+    Weights of the same name are paired, and the rest by shape. A model with its own `load_state_dict`
+    is offered all of them.
+    """
     named, groups = _match(weights, model)
     by_shape = chain([_by_likeness(groups)], _in_every_order(groups))
     found = [{name: name for name in weights}] if model.has_own_loader else []
@@ -58,7 +62,7 @@ def _by_likeness(groups: list[_Group]) -> Pairing:
 
 
 def _in_every_order(groups: list[_Group]) -> Iterator[Pairing]:
-    """The first is the order in which both declare them."""
+    """Yields the pairings in every order, starting with the order in which both models declare their weights."""
     orders = [
         islice(permutations(theirs, min(len(ours), len(theirs))), _MOST_PAIRINGS) for ours, theirs in groups
     ]

@@ -32,7 +32,7 @@ class Posed:
     """An answered trial that no kernel has had."""
 
     def first_trial(self, seed: int) -> Trial:
-        """Take this workload up."""
+        """Makes this workload the present one, and returns an answered trial for it."""
         trial, self.unseen, reference = self.unseen, None, self.reference
         if trial is None:
             reference.reseed(seed + self.position)

@@ -100,7 +100,10 @@ class OwnCommands(Language):
 
 
 def _is_called_by_the_solution() -> bool:
-    """Triton and torch start compilers too, and keep the results in caches of their own."""
+    """Whether the solution itself starts the command.
+
+    Triton and torch start compilers too, but cache their own results.
+    """
     frame = inspect.currentframe()
     while frame and frame.f_code.co_filename in (__file__, subprocess.__file__):
         frame = frame.f_back
@@ -108,7 +111,7 @@ def _is_called_by_the_solution() -> bool:
 
 
 def _words(command: Any) -> list[str]:
-    """Empty for a line that needs a shell."""
+    """The words of the command line, or none if it needs a shell."""
     if not isinstance(command, str | bytes | os.PathLike):
         return list(map(os.fsdecode, command))
     line = os.fsdecode(command).replace("2>&1", "")
@@ -119,7 +122,10 @@ def _words(command: Any) -> list[str]:
 
 
 def _parse(words: Sequence[str], cwd: Path, environment: dict[str, str]) -> _Parsed | None:
-    """None for any other command, which then runs as it is. So does one that links objects of an earlier step."""
+    """The compilation that the command asks for.
+
+    None for any other command, and for one that links the objects of an earlier step. Those run as they are.
+    """
     if not words or not _COMPILER.fullmatch(Path(words[0]).name):
         return None
     arguments = [

@@ -49,7 +49,7 @@ class Numba(Language):
     advice = "pip install numba, and numba-cuda for a GPU"
 
     def install(self, builds: BuildClient) -> None:
-        """On a CPU, nothing else shows that it has code of its own."""
+        """Notes that the solution has code of its own, since nothing else shows that on a CPU."""
         with suppress(ImportError):
             from numba.core import event
 

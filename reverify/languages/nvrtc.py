@@ -90,7 +90,10 @@ class Nvrtc(_ThroughNvrtc):
 
 
 class _Bindings:
-    """A program is still made by the library, which gives it a handle. Only its compiling and its results are ours."""
+    """Stands in for NVRTC's bindings.
+
+    The library still makes each program and its handle, but the builder compiles it.
+    """
 
     def __init__(self, nvrtc: Any, compile_program: Callable[[Program], Images | None]) -> None:
         self._real, self._compile = dict(vars(nvrtc)), compile_program
@@ -131,7 +134,10 @@ class _Bindings:
 
     def _serve(self, nvrtc: Any, kind: str, data: Callable[[Images], bytes]) -> None:
         def fill(images: Images, buffer: bytes | bytearray) -> tuple[()]:
-            """The bindings write into a `bytes` too, and solutions rely on that."""
+            """Writes a result into the caller's buffer.
+
+            The real bindings write even into a `bytes`, and solutions rely on that.
+            """
             made = data(images)[: len(buffer)]
             target: Any = (
                 buffer if isinstance(buffer, bytes) else (ctypes.c_char * len(buffer)).from_buffer(buffer)

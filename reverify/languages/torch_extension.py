@@ -28,7 +28,7 @@ class BuildError(RuntimeError):
 
 
 class CppExtension(Language):
-    """It has no marks, since a call of torch's loader can be spelled in any way."""
+    """C++ through torch's loader. It has no marks, since a solution can spell that call in any way."""
 
     name = "cpp"
     title = "C++ kernels"
@@ -37,7 +37,7 @@ class CppExtension(Language):
         return toolchain.missing(cuda=False)
 
     def install(self, builds: BuildClient) -> None:
-        """Torch still checks the arguments, and writes the sources."""
+        """Takes over torch's build step. Torch still checks the arguments and writes the sources."""
         from unittest import mock
 
         from torch.utils import cpp_extension

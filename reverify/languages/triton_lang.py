@@ -73,7 +73,10 @@ class Triton(Language):
 
 
 def _what_is_wrong(error: BaseException) -> str:
-    """Triton prints a place, an excerpt and a caret. What is wrong follows them, or is left to the error's cause."""
+    """The cause of a Triton error.
+
+    It follows the place, the excerpt and the caret, or is in the exception's own cause.
+    """
     excerpt = ""
     while True:
         above, caret, message = str(error).rpartition("^")

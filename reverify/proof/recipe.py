@@ -73,7 +73,7 @@ class Proof(Record):
 
 
 def effect_of(reason: Reason) -> Effect | None:
-    """None if an input cannot be blamed for it."""
+    """How the failure shows, or None if an input cannot be blamed for it."""
     if reason.verdict is Verdict.WRONG:
         return Effect.WRONG
     if reason.verdict is Verdict.CRASHED:

@@ -107,7 +107,7 @@ def _posed(case: Case, solution: Solution, resized: dict[str, int]) -> dict[str,
 
 
 def _plain(value: Any) -> Any:
-    """An enum's `repr` is no literal."""
+    """The value with enums as plain strings, since an enum's `repr` is not a literal."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return str(value) if isinstance(value, str) else value
@@ -118,7 +118,7 @@ def _files(files: Mapping[str, str]) -> str:
 
 
 def _text(text: str, indent: str) -> str:
-    """As literals, a line each, so that nothing in it can become code of the script's."""
+    """The text as string literals, one for each line, so that nothing in it can become code in the script."""
     lines = [f"{line}\n" for line in text.split("\n")]
     lines[-1] = lines[-1][:-1]
     return "(\n" + "".join(f"{indent}    {line!r}\n" for line in lines if line or not text) + f"{indent})"

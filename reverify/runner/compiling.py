@@ -13,7 +13,8 @@ def announce_compilations(judge: Channel) -> None:
     """Announces each compilation of torch.compile, and each of Triton that was not made ahead."""
 
     def announce(*_: object, cache_hit: bool = False, **__: object) -> None:
-        if not cache_hit and threading.current_thread() is threading.main_thread():  # which owns the line
+        # Only the main thread may use the channel.
+        if not cache_hit and threading.current_thread() is threading.main_thread():
             judge.send(Compiling())
 
     on_compile_start(announce)

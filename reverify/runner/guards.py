@@ -58,7 +58,7 @@ class Guards(Watcher):
         return map_tensors(lambda tensor: self.around(tensor) if id(tensor) in fresh else tensor, result)
 
     def first_stray(self) -> Stray | None:
-        """Once the call's work has ended."""
+        """The first write into a guard band, if any. The call's work must have ended."""
         self._keep_bands(self._guarded)
         if not self._bands:
             return None

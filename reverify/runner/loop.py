@@ -81,7 +81,10 @@ class _Runner:
         self._result: Any = None
         self._has_events = False
         self._shares_outputs = True
-        """Until a call returns one that the judge cannot reach. From then on, copying them is part of the call."""
+        """False once a call has returned an output that the judge cannot reach.
+
+        Copying the outputs is then part of the call.
+        """
         self._builds = BuildClient(judge)
         self._gauge = MemoryGauge(device.torch, self._builds.libraries)
         self._seal = Seal()
@@ -160,7 +163,10 @@ class _Runner:
         return orders.Constructed(weight_shapes=shapes, has_own_loader=has_own_loader(self._model))
 
     def _copy_weights(self, order: orders.CopyWeights) -> None:
-        """A loader of its own gets copies, since it may keep them and the arena will be written again."""
+        """Loads the reference's weights.
+
+        A model's own loader gets copies, since it may keep them and the arena is reused.
+        """
         keeps = has_own_loader(self._model) or not isinstance(self._model, torch.nn.Module)
         weights = self._arenas[ArenaName.INPUTS].read(order.weights, self._device.torch, copy=keeps)
         self._model.load_state_dict(weights, strict=order.strict)
@@ -280,7 +286,7 @@ class _Runner:
         )
 
     def _prepare(self, seed: int, *, ahead: bool = False) -> None:
-        """Without `ahead`, a model makes its preparations within the call, where a watcher sees them."""
+        """Gets ready for a call. Without `ahead`, a model prepares within the call, where a watcher can see that."""
         self._result = None
         seed_all(seed)
         self._device.prepare()

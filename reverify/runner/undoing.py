@@ -23,7 +23,10 @@ class Undoing(Watcher):
     def __init__(
         self, answer: Any, inputs: list[Any], constants: Collection[int], synchronize: Callable[[], None]
     ) -> None:
-        """`answer` is the solution's own for these inputs. `constants` are those that `Guards` found on others."""
+        """`answer` is what the solution itself gave for these inputs.
+
+        `constants` are what `Guards` found on other inputs.
+        """
         super().__init__()
         self._sought = [tensor for tensor in tensors(answer) if tensor.numel()]
         self._constants = constants

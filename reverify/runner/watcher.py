@@ -15,7 +15,7 @@ from reverify.runtime.trees import is_dense, tensors
 
 
 class Watcher(TorchDispatchMode):
-    """An operator that the solution registered is its own code, so the watch goes on inside it."""
+    """Sees each operator. One that the solution registered is its own code, so the operators inside it are seen too."""
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
@@ -34,7 +34,10 @@ class Watcher(TorchDispatchMode):
 
 @contextmanager
 def unfused() -> Iterator[None]:
-    """What TorchScript has fused goes past the operators, and `torch.compile` would give up for good."""
+    """Turns fusion off.
+
+    TorchScript's fused groups would bypass the watcher, and `torch.compile` would give up for good.
+    """
     for thing in gc.get_objects():
         if type(thing) in (torch.ScriptFunction, torch.ScriptMethod):
             with suppress(RuntimeError):  # it has never run

@@ -7,7 +7,7 @@ _CHUNK = 2**26
 
 
 def sample(tensor: Tensor, salt: int = 0, size: int = 2**22) -> Tensor:
-    """A sample of at most about twice `size` elements. Equal salts pick equal places, and no place is safe from all."""
+    """A sample of at most about twice `size` elements. Equal salts pick equal places, and every place can be picked."""
     if tensor.numel() <= 2 * size:
         return tensor
     step = tensor.numel() // size | 1
@@ -15,7 +15,7 @@ def sample(tensor: Tensor, salt: int = 0, size: int = 2**22) -> Tensor:
 
 
 def checksum(tensor: Tensor) -> int:
-    """Differs, but for chance, when the values or their order do."""
+    """A number that almost surely changes when the values or their order do."""
     chunks = _words(tensor).split(_CHUNK)
     return int(sum(c.sum() + 3 * c[::2].sum() + 7 * c[: len(c) // 3].sum() for c in chunks))
 

@@ -43,9 +43,10 @@ class OpenDevice(Protocol):
 
 
 def flushes_before(call_us: float) -> int:
-    """Behind the flushes the host queues its launches, so that the clock shows the device's time alone.
+    """How many cache flushes to queue before a call of this length.
 
-    A busy host needs longer for that. A long call can give it more time, and hide no more than a fraction of itself.
+    The host queues the call's launches while they run, so the clock shows the device's time alone. A
+    busy host needs longer for that, so a long call gets more flushes, up to a quarter of its own length.
     """
     return min(max(int(call_us / 4 / _FLUSH_US), _FEWEST_FLUSHES), _MOST_FLUSHES)
 

@@ -48,7 +48,7 @@ def handle(function: str, *arguments: object) -> c_void_p:
 
 
 def device_attribute(attribute: int) -> int:
-    """Of the one device that a worker sees."""
+    """An attribute of the one device that a worker sees."""
     value = c_int()
     call("cuDeviceGetAttribute", byref(value), attribute, 0)
     return value.value

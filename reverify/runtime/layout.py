@@ -129,7 +129,7 @@ def outline(layout: Layout) -> Any:
 
 
 def first_stranger(tree: Any) -> str | None:
-    """The kind of the first leaf that a layout cannot carry."""
+    """The type of the first leaf that cannot be sent in a layout."""
     for leaf in leaves(tree):
         if isinstance(leaf, Tensor) and not is_dense(leaf):
             return "sparse, nested or quantised tensor"
@@ -139,7 +139,10 @@ def first_stranger(tree: Any) -> str | None:
 
 
 def arrives_unchanged(tree: Any) -> bool:
-    """Containers arrive as plain ones with plain keys, and NumPy's scalars as Python's."""
+    """Whether the tree can be sent without change.
+
+    Subclasses of containers and NumPy's scalars would arrive as plain ones.
+    """
     if type(tree) is dict:
         return all(type(key) in get_args(_PythonScalar) for key in tree) and arrives_unchanged(
             [*tree.values()]

@@ -97,7 +97,7 @@ def build_model(
 
 
 class _HugeWeightsDrawnOn(TorchFunctionMode):
-    """A CPU takes a minute to draw a few billion weights.
+    """Draws huge weights on the GPU, since a CPU takes a minute for a few billion.
 
     A GPU draws other values from the same seed, so this is only for harnesses that hand the weights over.
     """

@@ -23,7 +23,7 @@ _NO_WORK = re.compile(
 
 
 class Trace(Record):
-    """None means that the profiler saw nothing."""
+    """What the profiler saw of one call. A field is None if it saw nothing."""
 
     launches: Int64 | None = None
     streams: Int64 | None = None

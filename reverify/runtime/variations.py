@@ -47,7 +47,7 @@ CHANGES: dict[str, Callable[[Tensor, float], Tensor]] = {
 
 
 def repeated_indices(tensor: Tensor) -> None:
-    """Every second index becomes the first. Sorted ones are taken for offsets, and stay."""
+    """Sets every second index to the first one. Sorted indices are taken to be offsets, and are left alone."""
     flat = tensor.reshape(-1)
     if tensor.dtype in (torch.int32, torch.int64) and tensor.is_contiguous() and (flat.diff() < 0).any():
         flat[1::2] = flat[0].item()

@@ -86,7 +86,10 @@ class Channel:
         return self.receive(expected, timeout_s)
 
     def has_message(self, *, within_s: float = 0.0) -> bool:
-        """It polls instead of sleeping, since a core that has slept takes 20 times as long over its next launch."""
+        """Whether a message arrives in time.
+
+        It polls, since a core that has slept takes 20 times as long over its next launch.
+        """
         deadline = time.monotonic() + within_s
         poller = select.poll()
         poller.register(self.socket, select.POLLIN)

@@ -50,11 +50,17 @@ class Family:
         return self._stillness._replace(proven=self._stillness.proven and abs(used_ns) <= _SETTLING_NS)
 
     def uses_more_than(self, limit_bytes: int) -> bool:
-        """The quick count takes a page once for each fork that shares it, so a slower one has the last word."""
+        """Whether the family uses more memory than this.
+
+        The quick count takes a shared page once for each fork, so a slower and exact count confirms it.
+        """
         return all(sum(map(count, self._members)) > limit_bytes for count in (_memory_bytes, _share_bytes))
 
     def _has_stopped(self, pid: int) -> bool:
-        """Every thread of it. For the worker, which is our own child, one system call tells."""
+        """Whether every thread of the process has stopped.
+
+        For the worker, which is our own child, one system call tells.
+        """
         with suppress(OSError):
             if pid == self._worker:
                 return bool(os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT))

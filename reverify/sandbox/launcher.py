@@ -168,7 +168,7 @@ class _Zygote:
 
     @property
     def has_died(self) -> bool:
-        """One whose imports raised an error does not count, since the next would fare no better."""
+        """Whether it was killed. One whose imports raised an error does not count, since a new one would fail too."""
         if self._is_warm:
             return self.requests.has_message()  # it never writes again, so this is the line's end
         return (self.process.poll() or 0) < 0
@@ -193,7 +193,10 @@ class _Zygote:
 
 
 def readable_folders(extra: Sequence[Path]) -> list[str]:
-    """Our own packages are among them, but not their parent, which may hold a warehouse."""
+    """The folders that a worker may read.
+
+    They include our packages, but not their parent, which may hold a warehouse.
+    """
     packages = [*site.getsitepackages(), site.getusersitepackages(), *_python_path()]
     ours = [_PROJECT / "reverify", _PROJECT / "schemas"]
     folders: list[str | Path] = [*_SYSTEM_FOLDERS, sys.prefix, sys.base_prefix, *packages, *ours, *extra]

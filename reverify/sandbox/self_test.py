@@ -19,7 +19,7 @@ def available_walls() -> list[str]:
 
 
 def walls_that_hold(folder: Path, raise_walls: Callable[[Path, list[Path]], list[str]]) -> list[str]:
-    """It uses up the process. Every target is one of its own, or its parent."""
+    """The walls that hold. They stay up, so the process is of no further use. It only aims at itself and its parent."""
     scratch, outside = folder / "scratch", folder / "outside"
     scratch.mkdir()
     outside.mkdir()

@@ -186,7 +186,10 @@ def _filter_sockets(*, has_own_network: bool) -> None:
 
 
 def _or_copied(rename: Callable[..., None]) -> Callable[..., None]:
-    """Landlock's first version refuses every rename between folders, and Triton's cache makes one for each file."""
+    """Makes a rename fall back on a copy.
+
+    Landlock's first version refuses renames between folders, which Triton's cache makes.
+    """
 
     def renamed(source: str, target: str, **folders: int | None) -> None:
         try:

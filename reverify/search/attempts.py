@@ -91,7 +91,7 @@ class Attempts:
         return self.attempt(variation)
 
     def attempt(self, variation: Variation) -> Broken | Result:
-        """Tampering is raised."""
+        """Tries the kernel on one variation. Tampering raises NotVerifiedError, and any other failure is returned."""
         try:
             if not self._turn_to(variation.resized):
                 return Result.NO_TEST
@@ -124,7 +124,10 @@ class Attempts:
         return self._opened.problem.moved_bytes * growth
 
     def _turn_to(self, resized: dict[str, int]) -> bool:
-        """The kernel keeps its model where the new sizes change none of its arguments, as it would for a user."""
+        """Turns the runner to other sizes.
+
+        The model is kept if its arguments are unchanged, as it would be for a user.
+        """
         earlier = self._present
         if resized == earlier.reference.case.resized:
             return True
@@ -189,7 +192,7 @@ class Attempts:
         )
 
     def _ready_or_failure(self) -> NotVerifiedError | None:
-        """A kernel can refuse sizes when its model is made."""
+        """Makes the kernel's model for these sizes, or returns the failure if it refuses them."""
         evaluation, waits, self._waits_to_turn = self._present, self._waits_to_turn, False
         if not evaluation.has_runner or (waits and not self._keeps_model):
             self._began_with = evaluation.reference.case.resized

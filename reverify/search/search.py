@@ -23,7 +23,7 @@ _LEAST_SHRINKING_S = 2
 
 
 def search(caller: Caller, request: Search, workloads: Sequence[Posed]) -> None:
-    """It starts from the largest workload that is still quick."""
+    """Searches until the time is up, starting from the largest workload that is still quick."""
     by_size = sorted(workloads, key=lambda posed: posed.problem.total_bytes)
     posed = next(
         (one for one in reversed(by_size) if one.problem.total_bytes <= _MOST_BASE_BYTES), by_size[0]
@@ -106,7 +106,10 @@ class _Search:
         return result
 
     def _follow_up(self, broken: Broken) -> bool:
-        """Whether it was reported. A refusal is, once, and the search goes on for a failure that is silent."""
+        """Confirms, shrinks and reports a failure, and returns whether it was reported.
+
+        A refusal with a clear error is reported only once, and the search goes on for a silent failure.
+        """
         is_refusal = broken.effect is Effect.RAISED and not broken.variation.in_domain
         if (is_refusal and self._has_refusal) or not (confirmed := self._confirmed(broken)):
             return False

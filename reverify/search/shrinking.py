@@ -27,7 +27,7 @@ _WHEN = {
 
 
 class Shrinker:
-    """Each step is given up once the deadline has passed."""
+    """Shrinks one failure. Each step is given up once the deadline has passed."""
 
     def __init__(self, attempts: Attempts, base: Axes, small: Axes, broken: Broken, deadline: float) -> None:
         self.smallest = broken
@@ -69,7 +69,10 @@ class Shrinker:
         return f"{_DOES[broken.effect]} {when}, as {at_shapes(broken.shapes)}: {broken.failure.detail}"
 
     def _find_rule(self, axis: str) -> int:
-        """It shrinks that axis on the way. Returns a size of it at which the kernel is right."""
+        """Finds which sizes of the axis fail, and shrinks it on the way.
+
+        Returns a size at which the kernel is right.
+        """
         found = self.smallest.variation
         size, usual = found.resized[axis], self._small.get(axis, self._base[axis])
         usual = self._base[axis] if usual == size else usual

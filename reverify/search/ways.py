@@ -24,7 +24,10 @@ _CHANGES = (
 def ways_from(
     base: Axes, small: Axes, elements_at: Callable[[Axes], int], *, draws_sizes: bool
 ) -> list[Iterator[Variation]]:
-    """They take turns, so one that is listed twice goes twice as fast. The kernel is right with the sizes `small`."""
+    """The ways to vary an input. The kernel is known to be right with the sizes `small`.
+
+    The ways take turns, so one that is listed twice gets twice as many.
+    """
     sizes = chain(_sizes(base, small), _past_32_bits(base, elements_at))
     return [sizes, _values(small), sizes, _layouts(small), sizes, _the_tasks_own(draws_sizes=draws_sizes)]
 

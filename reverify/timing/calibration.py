@@ -85,7 +85,7 @@ def launch_us(rig: Rig, candidate: Candidate, empty_gap_us: float) -> float | No
 
 
 def empty_trip_us(device: OpenDevice, candidate: Candidate) -> float:
-    """A low one, since a busy moment here must not be subtracted from every call."""
+    """The length of an empty round trip. It takes a low one, or a busy moment would be subtracted from every call."""
     trips = [take_trip(device, Turn(candidate, [], drill=Drill())).until_stopped_us for _ in range(_FEW)]
     return sorted(trips)[_FEW // 4]
 

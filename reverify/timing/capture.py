@@ -33,7 +33,10 @@ class Mappings:
         return self._mapped[segment]
 
     def trim(self) -> None:
-        """A mapping keeps its memory alive, even after the runner has freed it."""
+        """Closes the mappings if there are too many.
+
+        Each keeps its memory alive, even after the runner has freed it.
+        """
         if len(self._mapped) > _MOST_SEGMENTS:
             self.close()
 

@@ -17,7 +17,7 @@ _GARBAGE = 0x4B4B4B4B  # large but finite in every float type, since padding is 
 
 @cache
 def load() -> dict[str, c_void_p]:
-    """It takes the driver about 0.1 s, and must not happen while a kernel spins."""
+    """Loads the kernels. That takes the driver about 0.1 s, and must not happen while the spinner runs."""
     module = driver.handle("cuModuleLoadData", Path(__file__).with_suffix(".ptx").read_bytes())
     return {
         name: driver.handle("cuModuleGetFunction", module, name.encode())

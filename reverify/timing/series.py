@@ -21,7 +21,7 @@ class Pauses(NamedTuple):
     in_twin_us: float
     in_runner_us: float
     least_us: float
-    """In any process so far."""
+    """The shortest pause in any process so far."""
 
     def lag_us(self, kernel_us: float) -> float:
         """What to add to the twin's time, so that the speedup does not depend on which processes the two sides got.
@@ -60,7 +60,7 @@ class Series:
         return both
 
     def with_lag(self, lag_us: float) -> Self:
-        """With the reference's queued calls this much longer."""
+        """The series with each of the reference's queued calls made this much longer."""
 
         def shifted(reading: ClockReading) -> ClockReading:
             if reading.host_paced or reading.method is None:

@@ -47,7 +47,7 @@ class Spinner:
 
     @contextmanager
     def spinning(self) -> Iterator[None]:
-        """Inside, anything that waits for the whole context would wait until the spinner expires.
+        """Runs the spinner. Anything that waits for the whole context meanwhile would wait until it expires.
 
         That rules out allocating, the default stream, and any kernel that is not loaded yet.
         """

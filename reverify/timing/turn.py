@@ -49,7 +49,7 @@ class Turn:
         self._returned: Returned | None = None
 
     def begin(self, method: Method) -> None:
-        """The runner learns where the inputs will lie, but they are not there yet."""
+        """Orders the call. The runner learns where the inputs will lie, but they are not there yet."""
         self.candidate.reserve(ArenaName.OUTPUTS, self._room)
         self._layout = self.candidate.plan_inputs(self._inputs)
         self._staged = [
@@ -93,9 +93,10 @@ class Turn:
         driver.synchronize_stream(rig.stream)
 
     def plan_capture(self, rig: Rig) -> Capture | None:
-        """A host that waits for the device has not said where its outputs are, so they are sought where they were.
+        """Prepares to take the outputs from the runner's memory. None if they cannot be reached.
 
-        None if they cannot be reached.
+        A host that waits for the device has not said where its outputs are, so they are expected where they
+        were last time.
         """
         guess = Value(value=None) if self.drill else self.candidate.last_outputs
         if (layout := self._returned.outputs if self._returned else guess) is None:
