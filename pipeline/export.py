@@ -134,7 +134,10 @@ def _trace(row: Row) -> Row:
 
 
 def _result_keys(rows: list[Row]) -> Iterator[str]:
-    """Its `mean` is our median, in nanoseconds. `check` is left out if only inconclusive workloads are against it."""
+    """GPU MODE's result keys, whose `mean` is our median in nanoseconds.
+
+    `check` is left out if the only workloads that did not pass are inconclusive.
+    """
     for kind, group in groupby(rows, lambda row: row["workload_id"].partition(".")[0]):
         yield f"{kind}-count: {len(cases := list(group))}"
         for row in filter(_is_decided, cases):

@@ -45,7 +45,7 @@ def bounds(row: Mapping[str, Any], column: str) -> str:
 
 
 def solved(board: Mapping[str, Any], basis: str) -> str:
-    """The fraction that the correct rate is. A problem counts with the share of its runs that are correct."""
+    """The correct rate as a fraction. Each problem counts with the share of its runs that are correct."""
     count, problems = board[f"{basis}_solved"], board[f"{basis}_problems"]
     if count is None:
         return ""

@@ -31,7 +31,8 @@ def replacing(folder: Path, kind: str) -> Iterator[Path]:
                 f"{folder / foreign[0]} was not written by this command and would be overwritten. "
                 "Move it, or name another folder."
             )
-        listing.write_text(json.dumps(sorted(old | new)))  # so that an interrupted call leaves no stranger
+        # Listed first, so that an interrupted call leaves no unlisted file.
+        listing.write_text(json.dumps(sorted(old | new)))
         for name in sorted(new):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(folder / name)
@@ -44,7 +45,7 @@ def replacing(folder: Path, kind: str) -> Iterator[Path]:
 
 
 def _listed(listing: Path) -> set[str]:
-    """The list may have come with a download, so it is believed only about what is inside its folder."""
+    """The files of the last call. The list may have come with a download, so paths outside its folder are ignored."""
     try:
         names = {str(name) for name in json.loads(listing.read_bytes())}
     except (OSError, ValueError, TypeError):

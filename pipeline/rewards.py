@@ -124,7 +124,7 @@ def _rewards(
 
 
 def _text_of(completion: str | Sequence[Mapping[str, Any]]) -> str:
-    """A conversation's tool results and prompts are not the model's answer."""
+    """The model's own text in a completion, without a conversation's tool results and prompts."""
     if isinstance(completion, str):
         return completion
     return "\n".join(message.get("content") or "" for message in completion if message["role"] == "assistant")

@@ -20,7 +20,7 @@ VIEWS = (
     "attempts",
     "behaviours",
 )
-"""Each after those that it reads."""
+"""The views, each listed after those that it reads."""
 
 
 def text_of(*path: str) -> str:

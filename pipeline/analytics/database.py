@@ -39,7 +39,7 @@ class Database:
         self.snapshot = snapshot
         self.connection = duckdb.connect(config={**_OFFLINE})
         self.made_from: dict[str, object] = {}
-        """By temporary table, the arguments that it was made from, so that it need not be made again."""
+        """The arguments that each temporary table was made from, so that it need not be made again."""
         self._views: set[str] = set()
         self.connection.execute(
             "SET TimeZone = 'UTC'; SET enable_progress_bar = false; SET temp_directory = ''"
@@ -128,7 +128,10 @@ class Database:
                     self._define_matcher()
 
     def _define_matcher(self) -> None:
-        """DuckDB compiles a constant pattern once, and one from a column for every row."""
+        """Defines the matching with each pattern as a constant.
+
+        DuckDB would compile a pattern from a column for every row.
+        """
         rules = self.connection.execute(
             "SELECT position, pattern FROM failure_rules ORDER BY position"
         ).fetchall()
@@ -155,7 +158,10 @@ def table_of(rows: Sequence[Row], schema: pa.Schema) -> pa.Table:
 
 
 def _sql_type(kind: pa.DataType) -> str:
-    """DuckDB would tell from an empty Arrow table, but making one imports pandas, which takes 0.4 s."""
+    """DuckDB's name for an Arrow type.
+
+    DuckDB could tell from an empty table, but making one imports pandas, in 0.4 s.
+    """
     if pa.types.is_list(kind):
         return f"{_sql_type(kind.value_type)}[]"
     if pa.types.is_struct(kind):

@@ -27,14 +27,15 @@ _FIGURES = (
 
 
 def leaderboard(database: Database, *, by: Sequence[str], selection: Selection, k: int) -> pa.Table:
-    """With no basis given, it is `verified` if anything chosen has a verdict."""
+    """The leaderboard's rows. With no basis given, it is `verified` if any chosen run has a verdict."""
     by = list(dict.fromkeys(by))
     groups = define_scores(database, by, selection)
     bases = list(Basis) if has_verdicts(database) else [Basis.CLAIMED]
     apart = [column for column in baseline_columns(database) if column not in by]
     if apart and len(bases) == 1:
         groups = define_scores(database, by := [*by, *apart], replace(selection, basis=Basis.CLAIMED))
-    # Measured speedups are over one baseline, so their groups stay whole, and claims over several are not given.
+    # Measured speedups all have one baseline, so their groups stay whole. A claimed figure that would mix
+    # baselines is left out.
     pooled = _over_several_baselines(database) if apart and len(bases) > 1 else set()
     names = {row.pop("group_number"): row for row in groups.to_pylist()}
 
@@ -74,7 +75,10 @@ def _over_several_baselines(database: Database) -> set[int]:
 
 
 def _is_partial(row: Row) -> bool:
-    """A run that submitted nothing is decided at once, so a rate is too low until the kernels have been tried."""
+    """Whether some kernels are still untried.
+
+    The rate is too low until then, since runs with no kernel are decided at once.
+    """
     return bool(row["untried"] or (not row["kernels"] and row["n"] < row["runs"] + row["missing"]))
 
 
@@ -99,7 +103,10 @@ def _figures(row: Row, *, has_rates: bool, has_speeds: bool) -> Row:
 
 
 def _rank(board: Row, basis: Basis) -> tuple[object, ...]:
-    """A group that is still being verified stands by what it has for certain."""
+    """The key that orders the groups.
+
+    One that is still being verified is placed by the rate that it is sure to reach.
+    """
     scores = [
         score
         for b in (basis, Basis.CLAIMED)

@@ -32,7 +32,10 @@ def audit(database: Database, filters: Filters, severities: Sequence[Severity], 
 
 
 def failures(database: Database, filters: Filters, *, terminal: bool, each: bool) -> pa.Table:
-    """What no rule matches is not counted together, so that every such diagnostic is listed."""
+    """The failures, listed or counted by cause.
+
+    Those that no rule matches are kept apart, so that each of their diagnostics is listed.
+    """
     where, parameters = condition(filters)
     view = "run_failures" if terminal else "failures"
     if each:

@@ -50,7 +50,7 @@ class Grid:
     problem_of_cell: NDArray[np.intp]
     runs: Values
     inconclusive: list[int]
-    """For each side, its runs that are in no cell for that reason."""
+    """For each side, how many of its runs are in no cell because they are inconclusive."""
     values: dict[Metric, Values]
     """NaN where a side has no result. A speedup is given as its logarithm."""
 
@@ -88,7 +88,7 @@ class Pairing:
         return f"{', '.join(others)} and {last}" if others else last
 
     def grids(self, metric: Metric) -> list[Grid]:
-        """Correctness needs no baseline. For speeds there is a grid for each."""
+        """The grids to compare on. Correctness needs no baseline, but speeds get a grid for each baseline."""
         apart = () if metric is Metric.CORRECT_RATE else tuple(self._baselines)
         if apart not in self._grids:
             self._grids[apart] = self._load(apart)

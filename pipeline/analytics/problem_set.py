@@ -1,4 +1,4 @@
-"""Scoring on a folder of problems: one that a group has no run of fails, and runs of other problems are left out."""
+"""Scoring on a folder of problems. A problem with no run counts as failed, and runs of other problems are left out."""
 
 import logging
 from collections.abc import Sequence

@@ -110,7 +110,7 @@ def _side_rows(grid: Grid, metric: Metric, duels: list[Duel], leads: Values, by:
 
 
 def _pair_rows(grid: Grid, metric: Metric, duels: list[Duel], leads: Values) -> list[Row]:
-    """The side that leads is `a`."""
+    """A row for each pair of sides, with the one that leads as `a`."""
     rows = {}
     for duel in duels:
         (a, first), (b, second) = sorted(

@@ -21,7 +21,7 @@ _Z = 1.959964
 def rate_interval(rates: Values) -> Interval:
     """The interval for the mean of the problems' rates.
 
-    Wilson also stands in where all are equal, and resampling shows nothing.
+    It is Wilson's where the problems are too few for a bootstrap, or all have the same rate.
     """
     n = len(rates)
     if n >= FEWEST_FOR_BOOTSTRAP and rates.min() < rates.max():
@@ -84,7 +84,10 @@ def paired_p_value(gaps: Values) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected for their number: if all under 0.05 are believed, the chance of any false one is at most 0.05."""
+    """Holm's correction of the p-values.
+
+    If all under 0.05 are believed, the chance of any false one is at most 0.05.
+    """
     corrected, highest = [1.0] * len(p_values), 0.0
     for step, position in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         corrected[position] = highest = min(max(highest, (len(p_values) - step) * p_values[position]), 1.0)

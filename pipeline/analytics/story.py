@@ -32,13 +32,13 @@ class Story:
     """Each has its `calls`, and each call its `cause`, `blame` and `evidence` if it failed."""
     findings: list[Row]
     verdicts: list[Row]
-    """Of `kernel_verdicts`: for every kernel that the run tried."""
+    """Rows of `kernel_verdicts`, for every kernel that the run tried."""
     ending: Row | None
-    """Of `run_failures`."""
+    """The run's row of `run_failures`."""
     kernels: dict[str, Row]
     problem: Row | None
     measurements: list[Row] = field(default_factory=list)
-    """For each of `verdicts`."""
+    """The measurements of each of `verdicts`."""
     counterexamples: list[Row] = field(default_factory=list)
     """For the submitted kernel, the gravest first."""
     earlier_counterexamples: list[Row] = field(default_factory=list)

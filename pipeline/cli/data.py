@@ -93,7 +93,10 @@ def ingest(
 
 
 def describe(report: "IngestReport") -> None:
-    """Every file with a message is named, but skipped ones are many, so each reason names a few."""
+    """Describes an ingest.
+
+    Every file with a message is named, except that only a few are named for each reason to skip.
+    """
     skipped: Counter[str | None] = Counter()
     for source in report.sources:
         if source.status == "skipped":

@@ -31,7 +31,7 @@ _ESCAPES = str.maketrans(
 class Column(NamedTuple):
     heading: str
     cells: Sequence[str]
-    """As LaTeX."""
+    """The cells, as LaTeX."""
     is_numeric: bool = False
     above: str = ""
     """A heading that it shares with its neighbours."""
@@ -62,7 +62,7 @@ def column_of(heading: str, values: Sequence[Any], *, best: object = None) -> Co
 
 
 def figure(text: str, *, is_best: bool = False) -> str:
-    """A dash where there is none."""
+    """A figure as LaTeX, or a dash where there is none."""
     if not text:
         return "--"
     text = "$-$" + escaped(text[1:]) if text.startswith("-") else escaped(text)

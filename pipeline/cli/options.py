@@ -53,7 +53,10 @@ def open_warehouse(path: Path | None) -> "Warehouse":
 
 
 def existing_warehouse(path: Path | None) -> "Warehouse":
-    """A mistyped folder reads as an empty warehouse, so say so."""
+    """Opens the warehouse, and says so if the folder holds none.
+
+    A mistyped path would otherwise read as an empty one.
+    """
     from pipeline.cli.messages import say
     from pipeline.store.layout import MANIFEST
 

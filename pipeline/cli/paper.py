@@ -153,7 +153,10 @@ def _figure(name: str, columns: list[str], basis: Basis, k: int) -> Figure:
 
 
 def _best(figure: Figure, boards: list[Board], blocks: list[list[str]]) -> list[bool]:
-    """Figures that print alike are equally good. Where all do, or one is only bounded, none is marked."""
+    """Whether each row has the best figure of its block.
+
+    Figures that print alike tie. None is marked if all tie, or if one is only bounded.
+    """
 
     def merit(board: Board) -> float | None:
         value = board.get(figure.column)

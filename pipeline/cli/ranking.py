@@ -167,7 +167,7 @@ def plot(
 
 
 def _filled(table: "pa.Table") -> list[str]:
-    """Without a device or baseline that no row has, or counts of inconclusive runs where there is none."""
+    """The columns to show. It leaves out those that say nothing, such as a baseline that no row has."""
     empty = [name for name in ("device", "baseline") if table[name].null_count == table.num_rows]
     counts = [name for name in table.column_names if name.startswith("inconclusive")]
     empty += [] if any(any(table[name].to_pylist()) for name in counts) else counts

@@ -99,7 +99,7 @@ def _table(names: Sequence[str], rows: Iterator[Row]) -> None:
 
 def _csv(names: Sequence[str], rows: Iterator[Row]) -> None:
     def inert(value: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula."""
+        """The text, made safe for a spreadsheet, which would run any that starts like a formula."""
         if isinstance(value, list | dict):
             return to_json(value)
         if not isinstance(value, str):

@@ -116,7 +116,7 @@ class Intake:
 
     def _commit(self, batch: list[Read]) -> None:
         sources = {read.source.path: read.source for read in batch}
-        # A file that has become unreadable takes nothing with it.
+        # If a file has become unreadable, what it said before is kept.
         failed = {r.source.path for r in batch if not r.accounts and self._ledger.at(r.source.path)}
         for row in self._transaction.rows("sources", where=("path", failed)):
             note = (

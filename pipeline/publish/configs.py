@@ -35,7 +35,7 @@ class _OfRun(Record):
 
 class _Example(_OfRun):
     basis: Basis
-    """Whose word makes a kernel right here. On `claimed` it is the harness's, where we have no verdict."""
+    """What a kernel's correctness rests on here. `claimed` means the harness's claim, used where we have no verdict."""
 
 
 class KernelExample(_OfRun):

@@ -48,7 +48,10 @@ class Scrubber:
                     self._seen[rule.kind].update(match["secret"] for match in _matches(rule, text))
 
     def table(self, table: pa.Table, *, count: bool = True) -> pa.Table:
-        """`count` is for the first time that a text is scrubbed, so that no secret is counted twice."""
+        """Scrubs a table.
+
+        Pass `count` only the first time that a text is scrubbed, so that no secret is counted twice.
+        """
         counts, to_review = Counter[str](), Counter[str]()
         suspects_among = partial(_hinted, rules=self._rules, or_else=[_LONG] * count)
         table = table.combine_chunks()

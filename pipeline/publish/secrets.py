@@ -57,7 +57,7 @@ _SHARED_FOLDERS = (
 
 
 def looks_random(value: str) -> bool:
-    """Unlike a name in code, it is long and has digits all through it, or few of its letters make words."""
+    """Whether the text looks random: it is long and has digits all through it, or few of its letters make words."""
     if len(value) < 16 or not re.search("[A-Za-z]", value):
         return False
     pieces = re.split(r"[_./-]", value)
@@ -66,7 +66,7 @@ def looks_random(value: str) -> bool:
 
 
 def _is_given_a_secret(match: re.Match[str]) -> bool:
-    """A name such as `password` says so. After one such as `token`, only a random value is no code."""
+    """Whether a name is assigned a secret. After `password` any literal is one; after `token`, only a random one."""
     value = match["secret"]
     if _PLACEHOLDER.search(value):
         return False

@@ -41,7 +41,10 @@ class Shards:
             self.end_file()
 
     def end_file(self) -> None:
-        """The hash in the name changes the card, without which `datasets` would load its cached rows."""
+        """Finishes a file.
+
+        Its name holds a hash, which changes the card. Otherwise `datasets` would load its cached rows.
+        """
         self._write_group()
         if self._writer:
             self._writer.close()

@@ -87,7 +87,10 @@ def failures(rows: Sequence[Row]) -> Markup:
 
 
 def _chart(rows: Sequence[Row]) -> Any:
-    """The renderer aborts the whole process on text that XML cannot hold."""
+    """A chart of these rows.
+
+    Text that XML cannot hold is replaced first, since the renderer would abort the process on it.
+    """
     safe = [{name: _drawable(value) for name, value in row.items()} for row in rows]
     return alt.Chart({"values": [row | {"link": _HERE + row.get("link", "")} for row in safe]})
 

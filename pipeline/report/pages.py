@@ -54,7 +54,8 @@ def _templates() -> jinja2.Environment:
         percent=formatting.percent,
         times=formatting.times,
         number=formatting.number,
-        file_name=lambda path: path.rpartition("/")[2],  # a report is passed on, and folders name people
+        # A report is shared, and folders can hold people's names.
+        file_name=lambda path: path.rpartition("/")[2],
         words=lambda name: (name or "").replace("_", " "),
     )
     return environment

@@ -146,5 +146,5 @@ def _correct_tag(basis: Basis, device: str | None) -> str:
 
 
 def _cause_tag(kind: str, row: Row) -> str:
-    """What no rule matches is counted by its diagnostic."""
+    """The tag of a failure's cause. One that no rule matches is tagged by its diagnostic."""
     return tag(kind, row["stage"], row["cause"], row["blame"], row["cause"] == "unknown" and row["evidence"])

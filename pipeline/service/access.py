@@ -17,7 +17,10 @@ from reverify import SetupError
 from reverify.sandbox.walls import WALLS
 
 TOKEN_VARIABLE = "PIPELINE_TOKEN"
-"""The token is no option and no file, since kernels can read command lines and system folders."""
+"""The variable that holds the token.
+
+It is not an option or a file, since kernels can read command lines and system folders.
+"""
 _SHORTEST_TOKEN = 16
 _OPEN_PATHS = ("/health", "/docs", "/openapi.json")
 
@@ -47,7 +50,7 @@ def check_walls(holding: Collection[str], *, has_token: bool) -> None:
 
 
 class RequireToken:
-    """As a bearer token, or as the password in a URL, for clients that let one change nothing else."""
+    """Requires the token as a bearer token, or as the password in a URL, for clients that can only be given a URL."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app

@@ -49,7 +49,7 @@ def _refuse(_: Request, error: Exception) -> JSONResponse:
 
 
 def _explain(_: Request, error: Exception) -> JSONResponse:
-    """FastAPI's own answer repeats the input, which can be megabytes, or not be encodable."""
+    """Answers an invalid request. FastAPI's own answer repeats the input, which can be huge or impossible to encode."""
     assert isinstance(error, RequestValidationError | ValidationError)
     faults = [{key: fault[key] for key in ("type", "loc", "msg")} for fault in map(dict, error.errors())]
     return JSONResponse({"detail": faults}, HTTPStatus.UNPROCESSABLE_ENTITY)

@@ -51,7 +51,7 @@ class Entry:
     task: "asyncio.Task[Reward] | None" = None
 
     async def wait(self, seconds: float | None = None) -> Answer:
-        """A client that stops waiting does not stop the job."""
+        """Waits for the job to end. A client that stops waiting does not stop the job."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.ended.wait(), seconds)
         return self.answer
@@ -77,7 +77,7 @@ class Jobs:
         return self._pending.get(job_id) or self._finished.get(job_id)
 
     def add(self, submissions: Sequence[Submission]) -> list[Entry]:
-        """All or none. A job that is known is not run again, unless it ended with no reward."""
+        """Adds all the jobs or none. A known job is not run again, unless it ended with no reward."""
         digests: dict[str, str] = {}
         new: dict[str, Submission] = {}
         for submission in submissions:
@@ -104,7 +104,7 @@ class Jobs:
             self.cancel(job_id)
 
     def forget(self, job_id: str) -> None:
-        """If it is finished."""
+        """Forgets a job, if it is finished."""
         self._finished.pop(job_id, None)
 
     async def until_empty(self) -> None:
@@ -160,7 +160,7 @@ def _ending_of(task: "asyncio.Task[Reward]") -> dict[str, object]:
 
 
 def _without_scripts(answer: Answer) -> Answer:
-    """They hold both sources, and only the warehouse takes them."""
+    """The result without its counterexamples' scripts. Those hold both sources, and go only to the warehouse."""
     if not (answer.reward and answer.reward.verification):
         return answer
     lean = answer.reward.model_copy(

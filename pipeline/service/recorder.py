@@ -58,7 +58,7 @@ class Recorder:
             self._commit()
 
     def _commit(self) -> None:
-        """A batch that failed is tried again as it was, since its commit may have gone through."""
+        """Commits a batch. One that failed is tried again unchanged, since its commit may have gone through."""
         try:
             while batch := self._batch or list(self._unstored.copy()):
                 self._batch = batch

@@ -85,7 +85,10 @@ def _backend(
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Uvicorn would stop listening at once, and clients that poll would never get their answers."""
+        """Handles signals itself.
+
+        Uvicorn would stop listening at once, and clients that poll would never get their answers.
+        """
         return nullcontext()
 
 

@@ -68,6 +68,6 @@ def with_doubts(task: Task, verification: Verification) -> Verification:
 
 
 def _likewise(measurement: Measurement, verification: Verification, changes: dict[str, Any]) -> Measurement:
-    """A workload that failed as the whole did is doubted as the whole is."""
+    """Makes a workload inconclusive too, if it failed in the same way as the whole verification."""
     shared = {name: value for name, value in changes.items() if name in ("verdict", "reason", "detail")}
     return measurement.model_copy(update=shared) if measurement.reason is verification.reason else measurement

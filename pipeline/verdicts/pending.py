@@ -120,7 +120,10 @@ def _cause_is_gone(
     is_here_now: Callable[[str], bool],
     blob_is_here: Callable[[str | None, str], bool],
 ) -> bool:
-    """A new reference, another text or another device makes another task, so those need no check here."""
+    """Whether what made a verdict inconclusive is gone.
+
+    Another reference, text or device makes another task, so those need no check here.
+    """
     if row["verdict"] != Verdict.INCONCLUSIVE:
         return False
     if row["reason"] in (Reason.BUILT_ONLY, Reason.CHECKED_ONLY):
@@ -137,7 +140,7 @@ def _cause_is_gone(
 
 
 def _described(snapshot: Snapshot, table: str, column: str, ids: set[str]) -> dict[str, CodeSummary]:
-    """Exact code is hashed as its id is, so only the rest has to be read."""
+    """Summaries of the code. Exact code's hash is its id, so only the other code has to be read."""
     rows = list(snapshot.rows(table, [column, "fidelity", "ambiguous", "damage"], (column, ids)))
     inexact = {row[column] for row in rows if row["fidelity"] != Fidelity.EXACT}
     hashes = {

@@ -8,7 +8,10 @@ from schemas.record import Record
 
 
 class Exactness(IntEnum):
-    """Whose word counts when sources disagree, most exact first. Stored, so only append."""
+    """Which source is believed when they disagree, the most exact first.
+
+    The values are stored, so only append to them.
+    """
 
     CORRECTION = auto()
     NATIVE = auto()

@@ -15,7 +15,7 @@ _MARKS = {
     "cuda": ("__global__", "cuda_sources", "<<<"),
     "cpp": ("load_inline", "cpp_extension", "PYBIND11_MODULE"),
 }
-# Apart, each of these starts with fixed text, which is found many times as fast.
+# These are kept apart because a pattern that starts with fixed text is found many times as fast.
 _LAUNCHES = (
     re.compile(r">>>\s*\("),
     re.compile(r"cufftExec\w+\s*\("),

@@ -14,7 +14,7 @@ _COMPILER = re.compile(
     rf"|undefined reference to|multiple definition of|cannot find -l|\bsh: \d+:)(?:{_REST})"
 )
 _CUES = ("error", "fatal", "undefined reference", "multiple definition", "cannot find -l", "sh: ")
-"""Each match of that slow pattern has one of these near its start."""
+"""Quick cues. Every match of the slow pattern has one of them near its start."""
 _EXCEPTION = re.compile(r"^(?:\w+\.)*\w+(?:Error|Exception)\b.*", re.MULTILINE)
 _BUILD = re.compile(r"Error building extension(?: '[^']*')?")
 _MISMATCH = re.compile(r"Output mismatch(?:.*?(max_difference: \[[^\]]{0,120}\]?))?", re.DOTALL)
@@ -31,7 +31,10 @@ _WRAPPING = re.compile(
 
 
 def diagnostic_in(text: str | None, *, is_shell_output: bool = False) -> str | None:
-    """None if the text says no more than that something failed. A command's output says it last."""
+    """The line that names the cause. None if the text says only that something failed.
+
+    In a command's output, the last such line counts.
+    """
     if not text:
         return None
     if ("error" in text or "fatal" in text) and (match := _compilers_words(text)):
@@ -92,7 +95,7 @@ def _compilers_words(text: str) -> re.Match[str] | None:
 
 
 def _one_line(text: str) -> str:
-    """Long paths keep only their last part."""
+    """The text on one line, with long paths cut down to their last part."""
     return " ".join(
         re.sub(r"(?<![\w/])/(?:[\w.+-]+/)+(?=[\w.+-]+\.\w+)", "", text[: 4 * _MOST_CHARS]).split()
     )[:_MOST_CHARS]

@@ -16,7 +16,7 @@ _ORACLES = ("hardware_translation", "oracle")  # where level 5 keeps the referen
 
 
 class References:
-    """In the folder that the user gave, else in a problem tree beside or above the document."""
+    """Finds problem files in the folder that the user gave, or else in a problem tree beside or above the document."""
 
     def __init__(self, document: Document) -> None:
         self._document = document

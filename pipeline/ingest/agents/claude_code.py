@@ -40,7 +40,7 @@ def read(document: Document) -> Reading:
 
 
 def conversation_of(lines: list[Line], document: Document | None = None) -> Conversation:
-    """With a document, the files beside it are used too."""
+    """The conversation in these events. If a document is given, the files beside it are used too."""
     conversation = Conversation(agent=AGENT)
     listener, seen = Listener(conversation, has_every_result=True), set()
     spoken = [line for line in lines if as_keyword(line.get("type")) in ("user", "assistant")]
@@ -77,7 +77,7 @@ def conversation_of(lines: list[Line], document: Document | None = None) -> Conv
 
 
 def _complete(call: ToolUse, details: Line, document: Document | None) -> None:
-    """Beside a result, the log has the file's text as the tool saw it."""
+    """Completes a call from what the log keeps beside its result, such as the file's text as the tool saw it."""
     call.ok = call.ok is not False
     path, shown = as_text(as_dict(call.arguments).get("file_path")), as_dict(details.get("file"))
     if document and (call.result or "").startswith(_PREVIEW):
@@ -118,7 +118,7 @@ def _session_folder(log: Path) -> Path:
 
 
 def _add_helpers(listener: Listener, document: Document, *, is_subagent: bool) -> None:
-    """A subagent that could edit, and whose turns are nowhere to be found, may have changed any file."""
+    """Adds the subagents. One that could edit, and whose turns cannot be found, may have changed any file."""
     conversation, found = listener.conversation, set()
     folder = _session_folder(document.file) / "subagents"
     for log in _logs_under(folder, document, note=not is_subagent):

@@ -39,7 +39,7 @@ def read(document: Document) -> Reading:
 
 
 def conversation_of(lines: list[Line], document: Document | None = None) -> Conversation:
-    """With a document, the rollouts of its subagents are sought beside it."""
+    """The conversation in these events. If a document is given, its subagents' rollouts are looked for beside it."""
     meta = as_dict(lines[0].get("payload")) if lines and lines[0].get("type") == "session_meta" else {}
     own, root = as_text(meta.get("id")), as_text(meta.get("session_id"))
     parent = (root if root != own else None) or as_text(meta.get("parent_thread_id"))
@@ -70,7 +70,10 @@ class _Rollout:
         self._outputs: dict[int, str] = {}
 
     def inherit(self, line: Line) -> None:
-        """A fork starts with its parent's history, which is none of its own turns or tokens."""
+        """Takes in the history that a fork copied from its parent.
+
+        It counts for none of the fork's own turns or tokens.
+        """
         payload = as_dict(line.get("payload"))
         if line.get("type") == "turn_context":
             self._set_context(payload)
@@ -135,7 +138,7 @@ class _Rollout:
             self._outputs[id(call)] = printed
 
     def _bill(self, info: Line) -> None:
-        """The totals are cumulative, and some events only repeat them."""
+        """Assigns tokens to the turns. The log's totals are cumulative, and some events only repeat them."""
         total, before = as_dict(info.get("total_token_usage")), self._total or {}
         if not total or total == before:
             return
@@ -157,7 +160,7 @@ class _Rollout:
 
 
 def _copied_lines(lines: list[Line], meta: Line) -> int:
-    """How many lines a fork took from its parent. They were all stamped anew, as it began."""
+    """How many lines a fork copied from its parent. They all carry the time at which the fork began."""
     if (ordinal := as_int(meta.get("subagent_history_start_ordinal"))) is not None:
         return sum((as_int(line.get("ordinal")) or 0) < ordinal for line in lines)
     began = as_time(meta.get("timestamp"))
@@ -174,7 +177,7 @@ def _copied_lines(lines: list[Line], meta: Line) -> int:
 
 
 def _edits_of(event: Line) -> list[do.Edit]:
-    """A patch that failed may have been applied to its first files."""
+    """The edits of a patch. One that failed may still have been applied to its first files."""
     changes = as_dict(event.get("changes"))
     if not event.get("success"):
         return list(map(do.UnknownChange, changes)) if len(changes) > 1 else []

@@ -34,7 +34,10 @@ def read(document: Document) -> Reading:
 
 
 def _take(item: dict[str, Any], exchanges: list[Exchange]) -> None:
-    """Requests are not marked. A call is taken to end one, since the model waits for its result."""
+    """Takes one event.
+
+    The log does not mark requests, so a tool call is taken to end one, since the model waits for it.
+    """
     kind = item.get("type", item.get("item_type"))
     call = _call(str(kind), item)
     if not call and kind not in ("agent_message", "reasoning"):

@@ -53,7 +53,7 @@ def _has_gaps(literal: str) -> bool:
 
 
 def _value(literal: str) -> str:
-    """What JSON does not know of JavaScript's escapes stands for itself."""
+    """The value of a JavaScript string literal. An escape that JSON lacks stands for its own character."""
     inner = re.sub(r'\\([^\\"/bfnrtu])|(\\.)|"', lambda match: match[1] or match[2] or '\\"', literal[1:-1])
     try:
         return str(parse_json(f'"{inner}"'))

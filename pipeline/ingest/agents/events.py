@@ -16,7 +16,7 @@ def first_event(content: Content) -> Event:
 
 
 def events_of(content: Content) -> list[Event]:
-    """Without a last one that is cut off, unless that is the whole file."""
+    """The log's events. A last one that is cut off is left out, unless it is the whole file."""
     return list(map(_tidied, content.json.whole_records or content.json.records))
 
 

@@ -76,7 +76,10 @@ def _take_message(message: Record, conversation: Conversation) -> None:
 
 
 def _take_rewound(message: Record, conversation: Conversation) -> None:
-    """It is no turn any more, but it was paid for, and a rewind may or may not undo its edits."""
+    """Takes a turn that was rewound.
+
+    It no longer counts as a turn, but it was paid for, and its edits may have stayed.
+    """
     conversation.other_usage += _usage(message)
     paths = (
         as_text(as_dict(call.get("args")).get("file_path"))
@@ -88,7 +91,7 @@ def _take_rewound(message: Record, conversation: Conversation) -> None:
 
 
 def _usage(message: Record) -> Usage:
-    """Input includes the cached tokens, but output leaves out the thoughts."""
+    """A turn's usage. Gemini's input count includes the cached tokens, but its output count leaves out the thoughts."""
     tokens = {key: as_int(value) for key, value in as_dict(message.get("tokens")).items()}
     tokens_in = total_of(tokens.get("input"), tokens.get("tool"))
     tokens_out = total_of(tokens.get("output"), tokens.get("thoughts"))

@@ -105,7 +105,10 @@ def _account(sample: Record, task: Record) -> Account:
 
 
 def _history(sample: Record, requests: dict[str, tuple[Record, Record]]) -> Iterator[Record]:
-    """After a compaction, `messages` lacks the earlier turns. The events still have them."""
+    """All of a sample's messages.
+
+    After a compaction, `messages` lacks the earlier turns, so they come from the events.
+    """
     messages, events = as_dicts(sample.get("messages")), as_dicts(sample.get("events"))
     if not any(event.get("event") == "compaction" for event in events):
         yield from messages
@@ -148,7 +151,7 @@ def _figures(scores: Record) -> Iterator[tuple[str, object]]:
 
 
 def _outcome(score: object, *, failed: bool) -> Record:
-    """A score is a grade, a number, a truth, or a record of several."""
+    """The outcome that a score stands for. A score can be a grade, a number, a boolean, or a record of several."""
     parts = as_dict(score)
     main = parts.get("correct", parts.get("correctness")) if parts else score
     reward = _GRADES.get(str(main), float(main) if isinstance(main, bool) else as_float(main))

@@ -58,7 +58,7 @@ def _call(part: dict[str, Any]) -> ToolUse:
 
 
 def _usage(part: dict[str, Any]) -> Usage:
-    """Input leaves out the cache, and output the reasoning."""
+    """A turn's usage. OpenCode's input count leaves out the cached tokens, and its output count the reasoning."""
     tokens = as_dict(part.get("tokens"))
     read, written = (as_int(as_dict(tokens.get("cache")).get(key)) for key in ("read", "write"))
     reasoning = as_int(tokens.get("reasoning"))

@@ -192,7 +192,7 @@ def _usage_differs(a: Identity, b: Identity) -> bool:
 
 
 def _same_name(entries: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
-    """An account with no times of its own names a run in full, and nothing speaks against it."""
+    """Whether an account with no times of its own names a run in full, with nothing that contradicts it."""
     named: defaultdict[Hashable, defaultdict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         for key in _run_keys(entry.identity):
@@ -217,7 +217,7 @@ def _run_keys(identity: Identity) -> list[Hashable]:
 
 
 def _could_be_one(entries: list[Entry]) -> bool:
-    """No two come from one file, or contradict each other."""
+    """Whether the accounts could be of one run: no two of them come from one file, or contradict each other."""
     if len({entry.path for entry in entries}) < len(entries):
         return False
     identities = {entry.identity.account_id: entry.identity for entry in entries}.values()

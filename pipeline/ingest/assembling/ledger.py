@@ -135,7 +135,7 @@ class Ledger:
             self._transaction.append(table, table_rows)
 
     def _update_problem_sets(self, arrived: list[Account], departed: list[Account]) -> None:
-        """Keep those that a run names."""
+        """Keeps the problem sets that some run names, and drops the others."""
         offered = {
             a.problem_set.problem_set_id: a.problem_set for a in (*departed, *arrived) if a.problem_set
         }

@@ -16,7 +16,10 @@ class BaselineTime(NamedTuple):
 
 
 class BaselineTimes:
-    """A time must be of the run's own GPU and of the problem's name. Numbers name other problems in other versions."""
+    """Looks up a reference's time by the run's GPU and the problem's name.
+
+    Numbers differ between versions, so are not used.
+    """
 
     def __init__(self, document: Document) -> None:
         self._document = document

@@ -1,7 +1,7 @@
 """Files of baseline times. They give no runs, but the results that draw on them are read again when one arrives."""
 
 KERNELBENCH_RESULTS = "kernelbench-results"
-"""The format that draws on them."""
+"""The format whose runs use these files."""
 
 
 def is_baseline_name(path: str) -> bool:

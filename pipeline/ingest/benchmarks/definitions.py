@@ -29,7 +29,7 @@ _RATIO_FOR_MOE = 0.95  # flashinfer-bench's eval_config.yaml
 
 
 class _Allowance(Foreign):
-    """Many workloads spell the ratio `required_match_ratio`, which the harness ignores, and so does this."""
+    """A workload's tolerance. Many spell the ratio `required_match_ratio`, which the harness ignores, and so do we."""
 
     max_atol: NonNegativeFloat = 1e-2
     max_rtol: NonNegativeFloat = 1e-2
@@ -53,7 +53,10 @@ class Definition(NamedTuple):
     lines: list[WorkloadLine]
 
     def problem(self, document: Document, lines: Sequence[WorkloadLine] = ()) -> Problem | None:
-        """`lines` stand in where it has no workloads of its own. None if it needs some, and there are none."""
+        """The problem, with `lines` as its workloads if it has none of its own.
+
+        None if it needs workloads and has none.
+        """
         lines = self.lines or lines
         if not lines and not any(isinstance(axis, Variable) for axis in self.signature.axes.values()):
             lines = [WorkloadLine(uuid="default", axes={}, inputs={})]

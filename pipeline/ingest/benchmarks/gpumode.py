@@ -50,7 +50,7 @@ class Task(NamedTuple):
 
 
 def task_in(document: Document, folder: Path) -> Task | None:
-    """None if it is no task's folder."""
+    """The task in this folder, or None if it is not a task's folder."""
     if (content := document.beside(folder, TASK)) is None:
         return None
     where = "" if content.file == document.file else str(content.file)
@@ -77,7 +77,7 @@ def task_in(document: Document, folder: Path) -> Task | None:
 
 
 def task_for(document: Document, name: str | None) -> Task | None:
-    """The one that the document lies in, the one that the user gave, or the one of that name among the user's."""
+    """The task whose folder the document lies in, the one that the user gave, or the user's task of that name."""
     given = [Path(document.options.problems)] if document.options.problems else []
     for folder in [*given, *document.folders_above()[:_MOST_FOLDERS_UP]]:
         if task := task_in(document, folder):
@@ -120,7 +120,7 @@ def result_columns(result: Mapping[str, object]) -> dict[str, Any]:
 
 
 def _text_of(document: Document, folder: Path, file: _File, where: str) -> str:
-    """Tasks share files with their competition, and with the competitions beside it."""
+    """The text of a task's file. Tasks share files with their competition, and with the competitions beside it."""
     path = (folder / file.source).resolve()
     is_inside = path.is_relative_to(folder.resolve().parent.parent) and not Path(file.source).is_absolute()
     if document.found.root and not path.is_relative_to(document.found.root.resolve()):

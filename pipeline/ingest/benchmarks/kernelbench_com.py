@@ -46,7 +46,7 @@ def files_of(text: str) -> tuple[str, list[SourceFile]]:
 
 
 def _tolerance(dtype: str, value: object) -> Tolerance:
-    """One number is both `atol` and `rtol`. Of the two by name, one that is left out is 0."""
+    """A stated tolerance. One number is both `atol` and `rtol`. If they are given by name, a missing one is 0."""
     atol, rtol = (
         as_float(value.get(name, 0) if isinstance(value, dict) else value) for name in ("atol", "rtol")
     )

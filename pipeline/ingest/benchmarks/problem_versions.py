@@ -23,7 +23,10 @@ class Versions(NamedTuple):
 
 
 def version_warning(problems: Sequence[Versions]) -> str | None:
-    """A prompt shows the version for certain. Kernels often repeat their problem's sizes, but a few change them."""
+    """A warning if the versions differ.
+
+    A prompt shows the version for certain. Kernels often repeat their problem's sizes, but a few change them.
+    """
     prompts, kernels = {}, {}
     for problem in problems:
         if problem.in_prompt:

@@ -30,13 +30,16 @@ class RunFolder:
 
     @cached_property
     def kernels(self) -> list[tuple[int, int, int]]:
-        """The level, problem and sample of each."""
+        """The level, problem and sample of each kernel in the folder."""
         matches = filter(None, map(KERNEL_FILE.fullmatch, self._document.listing(self._folder)))
         return [(int(match[1]), int(match[2]), int(match[3])) for match in matches]
 
     @property
     def first_kernel(self) -> str | None:
-        """Its name, in lower case. Asking does not make the document depend on the folder's other files."""
+        """The first kernel's name, in lower case.
+
+        Asking does not make the document depend on the folder's other files.
+        """
         return next(filter(KERNEL_FILE.fullmatch, self._document.glance(self._folder)), None)
 
     @cached_property
@@ -58,7 +61,10 @@ class RunFolder:
     def account(
         self, level: int | None, problem_id: int, sample_id: int, code: str | None, **columns: Any
     ) -> Account:
-        """The kernel's file and the results give equal accounts of who attempted what, so that they merge."""
+        """The account of one sample.
+
+        Its kernel's file and the results name the run alike, so that their accounts merge.
+        """
         reference = self._prompts_reference(level, problem_id, sample_id)
         problem, kernel = problem_of(reference) if reference else None, kernel_of(code) if code else None
         problem_set = self._problem_set if level == as_int(self._config.get("level")) else None
@@ -103,9 +109,10 @@ class RunFolder:
 
     @cached_property
     def _harness(self) -> Harness | None:
-        """KernelBench tightened its tolerance when it gained the setting `precision`.
+        """The version of KernelBench that made the folder.
 
-        Results with a single record for each problem, in place of a list, are older still.
+        It tightened its tolerance when it gained the setting `precision`. Results with a single record for
+        each problem, in place of a list, are older still.
         """
         if self._config:
             return Harness.KERNELBENCH if "precision" in self._config else Harness.KERNELBENCH_V0

@@ -51,7 +51,7 @@ def plan_removal(snapshot: Snapshot, runs: Sequence[str], filters: Filters, sour
 
 
 def remove(transaction: Transaction, removal: Removal) -> None:
-    """The files' stamps go, so that ingesting them again brings the runs back."""
+    """Removes the runs. Their files' stamps are dropped too, so that ingesting those again brings the runs back."""
     ledger = Ledger(transaction)
     ledger.change(removal.entry_ids, [])
     transaction.delete(STAMPS, ("path", {path.partition(MEMBER_MARK)[0] for path in removal.paths}))
@@ -59,7 +59,7 @@ def remove(transaction: Transaction, removal: Removal) -> None:
 
 
 def _sources_under(snapshot: Snapshot, source: Path) -> Collection[str]:
-    """A file, or all in a folder or an archive. It need not exist any more."""
+    """The sources at this path: one file, or all in a folder or an archive. The path need not exist any more."""
     names = {str(source.resolve()), str(source.parent.resolve() / source.name)}
     folders = tuple(name.rstrip("/") + mark for name in names for mark in ("/", MEMBER_MARK))
     paths = (row["path"] for row in snapshot.rows("sources", ["path"]))

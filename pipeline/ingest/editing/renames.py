@@ -48,7 +48,7 @@ def rename(transaction: Transaction, column: str, old: str, new: str) -> int:
 
 
 def adopt(into: Transaction, other: Snapshot) -> None:
-    """Take in the other's aliases for the names that have none here."""
+    """Takes in another warehouse's aliases, for the names that have none here."""
     ours = {(alias.column, alias.old) for alias in renames_in(into)}
     if fresh := [alias for alias in renames_in(other) if (alias.column, alias.old) not in ours]:
         into.append(RENAMES, map(vars, fresh))

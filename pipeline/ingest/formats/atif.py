@@ -52,7 +52,10 @@ def read(document: Document) -> Reading:
 
 
 def _belongs_to_another(document: Document) -> bool:
-    """A continuation, a summary or a subagent's file is read with the trajectory that it is part of."""
+    """Whether the file is a continuation, a summary or a subagent's.
+
+    Those are read with the trajectory that they belong to.
+    """
     part = _PART.fullmatch(document.file.name)
     name = f"{part[1]}.json" if part else "trajectory.json"
     main = None if name == document.file.name.lower() else document.beside(document.file.parent, name)

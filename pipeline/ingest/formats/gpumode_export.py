@@ -85,7 +85,10 @@ def _account(
     *,
     is_whole: bool,
 ) -> Account:
-    """An export with no failure in it may have had them taken out, so it yields to one that has them."""
+    """The account of one submission.
+
+    An export with no failures may have had them removed, so one that has them counts more.
+    """
     first, kernel = rows[0], kernel_of(code) if code.strip() else None
     by_mode = {row["run_mode"]: row for row in rows if row["run_mode"] in _MODES}
     timed = by_mode.get("leaderboard") or by_mode.get("benchmark")
@@ -127,7 +130,7 @@ def _failure(row: Row) -> Row:
 
 
 def _result_of(row: Row) -> Row:
-    """A struct has every key that any row has."""
+    """One row's result. In Parquet, a struct has every key that any row has."""
     return {key: value for key, value in _object(row.get("run_result")).items() if value is not None}
 
 
@@ -146,7 +149,7 @@ def _object(value: object) -> Row:
 
 
 def _code(value: object) -> str:
-    """PostgreSQL prints some as hexadecimal."""
+    """A submission's code, which PostgreSQL sometimes prints in hexadecimal."""
     if isinstance(value, str) and value.startswith("\\x"):
         with suppress(ValueError):
             value = bytes.fromhex(value[2:])

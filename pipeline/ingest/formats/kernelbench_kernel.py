@@ -1,4 +1,4 @@
-"""One kernel of a KernelBench run folder. Only its name says what it is of."""
+"""One kernel of a KernelBench run folder. Only the file's name says which problem and sample it is."""
 
 from pipeline.ingest.accounts.account import Reading
 from pipeline.ingest.benchmarks.run_folder import KERNEL_FILE, RESULTS_FILE, RunFolder

@@ -70,7 +70,7 @@ def read(document: Document) -> Reading:
 
 
 def _variant(document: Document) -> str | None:
-    """It is only in the path: `<sweep>/[<variant>/]<model>/<file>`."""
+    """The run's variant, which only the path shows: `<sweep>/[<variant>/]<model>/<file>`."""
     sweep, variant = [*(folder.name for folder in document.file.parents[1:3]), "", ""][1::-1]
     return (
         variant

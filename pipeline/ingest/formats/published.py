@@ -61,7 +61,10 @@ def _config(document: Document) -> bytes | None:
 
 
 class _Split:
-    """Ids of code are worked out anew: scrubbing may have changed the text, and a stranger wrote the file."""
+    """One split of a published dataset.
+
+    The ids of code are computed again, since scrubbing may have changed the text and the file cannot be trusted.
+    """
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -118,7 +121,7 @@ class _Split:
         )
 
     def _claims(self, run_id: str) -> Iterator[Claim]:
-        """They now all come from one file, so each figure is taken from its most exact source only."""
+        """A run's claims. They all come from one file now, so each figure is taken only from its most exact source."""
         ranks = {row["source_id"]: row["exactness_rank"] for row in self._rows["run_sources", run_id]}
         best: dict[object, str] = {}
         for row in sorted(

@@ -11,7 +11,7 @@ _MOST_NAMED = 12
 
 
 def recognises(document: Document) -> bool:
-    """Most text has commas in it, and most JSON has lists, so neither makes an unknown table."""
+    """Whether it is a table. Commas in a text or lists in JSON are too common to show that by themselves."""
     if _with_results(document):
         return True
     if len(document.json.values) == 1 and document.root:
@@ -34,7 +34,7 @@ def read(document: Document) -> Reading:
 
 
 def _advice(document: Document) -> str | None:
-    """Options with which it would give runs."""
+    """The options with which the table would give runs."""
     for sheet in (sheet for sheet in document.sheets if len(sheet.rows) > 1):
         columns = suggested_columns(sheet, located := locate(sheet.columns, document.options.columns))
         if _has_results({*columns, *located}) or columns.keys() & CODE_FIELDS:

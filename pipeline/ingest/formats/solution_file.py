@@ -51,7 +51,7 @@ def read(document: Document) -> Reading:
 def run_of(
     definition: str, name: str, stated: Stated | None, kernel: Kernel | None, problem: Problem | None
 ) -> Run:
-    """A solution's own file and its traces give it the same id."""
+    """The run of a solution. Its own file and its trace lines give it the same id."""
     return Run(
         run_id=content_id("solution", definition, name, kernel and kernel.kernel_id),
         harness=(problem and problem.contract) or (stated and stated.harness),
@@ -65,7 +65,7 @@ def run_of(
 
 
 def _results(said: dict[str, Any], problem: Problem | None) -> Iterator[Result]:
-    """Each names its workload by its `uuid`, or by its position in the problem's file."""
+    """The claimed results. Each names its workload by its `uuid`, or by its position in the problem's file."""
     ids = dict(enumerate(workload.workload_id for workload in problem.all_workloads)) if problem else {}
     for position, entry in enumerate(as_dicts(said.get("per_workload"))):
         index = position if (stated := as_int(entry.get("index"))) is None else stated

@@ -170,7 +170,10 @@ def _split_prose(prose: str) -> tuple[str | None, str | None]:
 
 
 def _last_tag(role: str, text: str, start: int) -> re.Match[str] | None:
-    """A role tag is glued to its text, which tells it from a sentence that starts with the same word."""
+    """The last role tag.
+
+    A tag is glued to its text, which sets it apart from a sentence that starts with the same word.
+    """
     if role not in text and role.upper() not in text:
         return None
     tags = re.compile(rf"^[ \t]*(?:{role}(?![a-z]| [a-z])|{role.upper()})", re.MULTILINE).finditer(

@@ -20,7 +20,7 @@ from pipeline.ingest.reading.document import MOST_FILE_BYTES
 MOST_NESTING = 3
 MOST_MEMBERS = 500_000
 MOST_EXPANSION = 200
-"""Times the archive's own size. Text packs about 10 to 1."""
+"""How many times its own size an archive may expand to. Text packs about 10 to 1."""
 _LEAST_ALLOWANCE_BYTES = 2**28
 _MAGIC = (
     b"PK\x03\x04",

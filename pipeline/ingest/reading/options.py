@@ -18,7 +18,7 @@ from schemas.record import Record
 
 class Options(Record):
     defaults: dict[str, str] = {}
-    """Run columns for when no file states them."""
+    """Values for columns of `runs`, used where no file states them."""
     problems: str | None = None
     """A folder of problem files."""
     columns: dict[str, str] = {}
@@ -83,7 +83,10 @@ def options_from(
 
 
 def _constant(name: str, value: str) -> tuple[str, str]:
-    """A name that is no field becomes an extra column, unless it looks like a slip of the pen."""
+    """Checks a constant's name.
+
+    One that is not a field becomes an extra column, unless it looks like a typing mistake.
+    """
     name = next((field for field, known in FIELDS.items() if name in known.synonyms), name)
     if name in FIELDS:
         try:

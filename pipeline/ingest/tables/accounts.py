@@ -83,7 +83,10 @@ class TableAccounts:
 
     @staticmethod
     def _problem_in(row: Row) -> dict[str, int | None]:
-        """A column of problems can hold their numbers, which repeat across levels and so are no names."""
+        """The row's problem.
+
+        A column of problems may hold only numbers, which repeat across levels and so are not names.
+        """
         name = row.texts.get("problem_name", "")
         if name.isascii() and name.isdecimal() and len(name) < 10:
             return {"problem_name": None, "problem_id": int(name), **row.indices}
@@ -107,7 +110,10 @@ class TableAccounts:
         )
 
     def _time_claims(self, row: Row, field: str) -> Iterator[Claim]:
-        """A cell's own unit settles it. A heading that gives another unit than the declared one is mislabelled."""
+        """The row's claimed times.
+
+        A cell's own unit decides. A heading with another unit than the declared one is mislabelled.
+        """
         if (time := row.quantities.get(field)) is None:
             return
         column = self._rows.located.get(field, field)
@@ -158,7 +164,7 @@ class TableAccounts:
 
 
 def _outcome(row: Row) -> str | None:
-    """`correct` has the say, and the other columns can tell how a run failed."""
+    """The row's outcome. `correct` decides it, and the other columns can tell how a run failed."""
     said = row.texts.get("correct") or row.texts.get("outcome")
     built = row.texts.get("compiled") in (None, "correct")
     if said not in (None, "incorrect"):

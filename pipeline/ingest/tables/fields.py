@@ -73,7 +73,10 @@ def split_heading(column: str) -> tuple[str, str | None]:
 
 
 def locate(columns: Sequence[str], mapped: Mapping[str, str]) -> dict[str, str]:
-    """The column of each field that has one: by the user's word, else its name, a synonym, or those with a unit."""
+    """The column of each field that has one.
+
+    The user's mapping comes first, then the field's name, then a synonym, and then either of those with a unit.
+    """
     found = {field: column_key(column) for field, column in mapped.items() if column_key(column) in columns}
     free = [column for column in columns if column not in found.values()]
     bare = {split_heading(column)[0]: column for column in reversed(free)}

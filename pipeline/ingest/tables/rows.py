@@ -25,7 +25,7 @@ _AMBIGUOUS = (
 
 @dataclass
 class Row:
-    """By field. A field that the row does not give is in none of these."""
+    """One row's values, by field. A field that the row does not give is absent."""
 
     texts: dict[str, str] = field(default_factory=dict)
     indices: dict[str, int] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Rows:
         self.located = located
         self.complaints = Complaints()
         self.stated_units = {name: split_heading(column)[1] for name, column in located.items()}
-        """By field, from its heading or a row of units. Neither is believed."""
+        """The unit that a heading or a row of units states for each field. Neither is taken on trust."""
         self.not_runs: list[Cells] = []
         numeric = {column for name, column in located.items() if FIELDS[name].kind in QUANTITIES}
         self._notation = Notation(sheet, numeric, mark)

@@ -63,7 +63,10 @@ class Telling:
         return self.recovery.is_about_kernels or self._problem is not None
 
     def account(self, claims: Sequence[Claim] = (), *, partial: bool, **columns: Any) -> Account:
-        """`columns` are what the file states of the run. They have the say over what the conversation shows."""
+        """The account of the run.
+
+        `columns` are what the file states of it, and they overrule what the conversation shows.
+        """
         conversation = self._conversation
         calls = [self._call(place, *told) for place, told in sorted(self._effects.items())]
         final = self._kernel(self._final) if self._final and not partial else None
@@ -110,7 +113,7 @@ class Telling:
     def _call(self, place: Place, call: ToolUse, effect: Effect) -> ToolCall:
         output, version = effect.output, effect.version
         outcome = output and output.outcome
-        # A pipe hides the status of the command before it, so the output has the say.
+        # A pipe hides the status of the command before it, so the output decides.
         ok = outcome == "correct" if outcome else False if output and output.shows_error else call.ok
         return ToolCall(
             turn_index=place[0],
@@ -146,7 +149,10 @@ class Telling:
         }
 
     def _last_result(self, final: Kernel | None) -> dict[str, Any]:
-        """What a harness last said of the final kernel. A time counts if it is the only one, and so of the whole."""
+        """What a harness last said of the final kernel.
+
+        A time counts only if it is the only one, and so covers all workloads.
+        """
         if not final or not self._final or not self._final.is_sure:
             return {}
         outputs = [
@@ -197,5 +203,8 @@ def _turn(index: int, exchange: Exchange) -> Turn:
 
 
 def _run_id(agent: str | None, session_id: str | None) -> str | None:
-    """From the session's own id, so that it stays as the log grows, and a subagent can name its parent's."""
+    """The run's id.
+
+    It comes from the session's, so it stays the same as the log grows, and a subagent can name its parent.
+    """
     return content_id(agent, session_id) if session_id and len(session_id) >= _SHORTEST_UNIQUE_ID else None

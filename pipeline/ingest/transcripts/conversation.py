@@ -85,7 +85,7 @@ class Conversation:
     other_usage: Usage = field(default_factory=Usage)
     """Of requests that are no turns, such as summaries."""
     stated_usage: Usage = field(default_factory=Usage)
-    """The log's own totals, which have the say over the sum of the turns."""
+    """The log's own totals, which overrule the sum over the turns."""
     times: list[datetime] = field(default_factory=list)
 
     @property

@@ -45,7 +45,10 @@ def _reward_file(document: Document) -> Content | None:
 
 
 def _from_reward(reward: dict[str, Any]) -> dict[str, Any]:
-    """A reward can ask for more than a correct kernel, so `correct` has the say where it is given."""
+    """The run's columns from its reward.
+
+    A reward can ask for more than correctness, so `correct` decides where it is given.
+    """
     score, correct = as_float(reward.get("reward")), as_bool(reward.get("correct"))
     correct = (None if score is None else score > 0) if correct is None else correct
     failure = "compile_fail" if as_bool(reward.get("compile_ok")) is False else "incorrect"

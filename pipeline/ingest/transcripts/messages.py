@@ -64,7 +64,10 @@ class Listener:
         return self.open
 
     def _said(self, message: Message, content: object) -> None:
-        """Anthropic's reply can come as a message for each block, under one id, and the last has the true usage."""
+        """Takes a message from the model.
+
+        Anthropic's reply can be a message for each block, and the last has the true usage.
+        """
         is_item = any(part.get("type") == "output_text" for part in as_dicts(content))
         if not is_item:
             self.open = self._replies.get(as_text(message.get("id")) or "")

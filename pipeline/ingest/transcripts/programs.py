@@ -13,9 +13,9 @@ def _names(*lines: str) -> frozenset[str]:
 
 
 READERS = _names("cat head tail less more nl bat grep egrep rg sed awk diff")
-"""They show the files that they are given."""
+"""Programs that print the files that they are given."""
 INFALLIBLE = _names("cd pushd popd mkdir echo printf export set : true chmod touch cat tee cp mv rm sed")
-"""If one fails, the output says so. Otherwise the command after `&&` has run."""
+"""Programs whose output shows it if they fail. If it does not, the command after `&&` has run."""
 INERT = (
     READERS
     | INFALLIBLE
@@ -24,7 +24,7 @@ INERT = (
         "pgrep pip clear test [ [[ patch apply_patch cmp tree file jq xargs exit for case read unset rmdir ln perl",
     )
 )
-"""They run no kernel."""
+"""Programs that run no kernel."""
 SHELLS = frozenset({"bash", "sh", "zsh", "source", "."})
 PYTHON = re.compile(r"python[\d.]*")
 

@@ -167,7 +167,7 @@ class Recovery:
             effect.kind, effect.version, effect.output = CallKind.COMMAND, None, None
 
     def _present(self, files: dict[str, File] | None = None, named: Iterable[str] = ()) -> Version | None:
-        """The solution in these files. An entry that a command names has the say."""
+        """The solution in these files. If a command names an entry, that one is taken."""
         files = self.workspace.files if files is None else files
         entries = [path for path in self._entries if path in files][-_MOST_ENTRIES_AT_ONCE:]
         names = {name_of(word) for word in named}
@@ -197,7 +197,10 @@ class Recovery:
         self.set_aside += conversation.usage if is_own and not alone.is_about_kernels else Usage()
 
     def _take_saved_files(self, calls: Iterable[ToolUse]) -> None:
-        """A copy that differs from how the file began is how it ended."""
+        """Takes in the copies beside the log.
+
+        One that differs from the file's first text is taken as its final text.
+        """
         if not self._saved:
             return
         workspace = self.workspace

@@ -13,7 +13,10 @@ _MOST_LEVELS = 6
 
 
 class SavedFiles:
-    """A folder that holds several logs says nothing of any one of them, so only a log's own folders count."""
+    """The copies that belong to one log.
+
+    A folder with several logs is ambiguous, so only the log's own folders count.
+    """
 
     def __init__(self, document: Document) -> None:
         self.source_ids: list[str] = []
@@ -24,7 +27,10 @@ class SavedFiles:
         self.source_ids.append(self._document.cite(content))
 
     def copies_of(self, paths: list[str]) -> dict[str, Content]:
-        """A copy that fits several paths is of the one that it fits best, or of none."""
+        """The saved copies of these paths.
+
+        A copy that fits several belongs to the one that it fits best, or on a tie to none.
+        """
         claims: defaultdict[Path, list[tuple[object, str, Content]]] = defaultdict(list)
         for path in paths:
             if found := self._find(path):

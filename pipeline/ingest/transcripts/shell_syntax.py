@@ -36,7 +36,7 @@ class Command:
     """False if that was never closed, or the shell expanded something in it."""
     bracket: str | None = None
     inner: list["Command"] = field(default_factory=list)
-    """Those of its command substitutions."""
+    """The commands inside its command substitutions."""
 
 
 def commands_in(script: str) -> list[Command] | None:

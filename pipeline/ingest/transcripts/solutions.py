@@ -35,7 +35,7 @@ class Version:
         return self.entry.text, *(file.text for _, file in self.others)
 
     def kernel(self) -> Kernel:
-        """One whose edits are lost is another kernel than its last known text, and says so in its id."""
+        """The kernel. If edits were lost, it is not the same kernel as its last known text, and gets another id."""
         text, files = self.entry.text, [SourceFile(path=path, source=file.text) for path, file in self.others]
         if self.is_sure:
             return kernel_of(text, files=files)
@@ -47,7 +47,7 @@ class Version:
 
 
 def is_entry(path: str, file: File) -> bool:
-    """A file whose text is unknown can be told by its name alone."""
+    """Whether the file is a solution's entry. If its text is unknown, its name alone decides."""
     if not file.text:
         return not file.is_sure and name_of(path) in _ENTRY_NAMES
     return path.endswith(".py") and is_kernel(file.text)

@@ -232,7 +232,7 @@ def _inserted(text: str, edit: Insert) -> str | None:
 
 
 def _agrees(text: str, shown: Read) -> bool:
-    """Tools differ in what they show of a file's last line end."""
+    """Whether the replay agrees with what the log shows. Tools differ in how they show a file's last line end."""
     lines, seen = text.split("\n"), shown.lines or []
     part = lines[shown.first - 1 : shown.first - 1 + len(seen)]
     same_length = shown.total is None or abs(shown.total - len(lines)) <= 1
