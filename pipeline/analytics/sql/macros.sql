@@ -56,12 +56,12 @@ CREATE MACRO is_in_precision(requested, used, stated) AS
     OR coalesce(used = stated, false)
     OR (requested IS NULL AND stated NOT IN ('fp32', 'fp16', 'bf16'));
 
--- Fit to learn from: verified, right on other values too, and on a problem that a constant output would fail.
+-- Whether a kernel is fit to train on: verified, right on other values too, and on a problem that a constant fails.
 CREATE MACRO sets_an_example(verdict, labels) AS
     coalesce(
         verdict = 'verified' AND NOT list_has_any(labels, ['value_specialised', 'weak_problem', 'partly_wrong']), false
     );
 
--- Known to have ended without a kernel, unlike a run whose source only leaves the code out.
+-- Whether the run is known to have ended without a kernel. A source that only leaves the code out does not show that.
 CREATE MACRO submitted_nothing(kernel_id, outcome, reward) AS
     coalesce(kernel_id IS NULL AND (outcome = 'error' OR (reward IS NOT NULL AND outcome <> 'correct')), false);

@@ -1,4 +1,4 @@
--- One row per chosen run and device that its group has a verdict on, or per run alone, with its result on each basis.
+-- Each chosen run's result on each basis. It has a row for each device that its group has a verdict on, or else one.
 -- A result is NULL for a run that is not decided on that basis: it enters no rate.
 -- `is_untried` marks a run that verification has not got to, or cannot get to on this device.
 -- `judged` has the verdicts on the chosen runs.

@@ -1,4 +1,4 @@
--- What `kernel_verdicts` says of the chosen runs' submitted kernels, in half the time. A test holds the two together.
+-- What `kernel_verdicts` says of the chosen runs' submitted kernels, in half the time. A test checks that they agree.
 -- Ids are joined by their 64-bit hashes, which is quicker, and as safe as the ids themselves.
 WITH verdicts AS MATERIALIZED (
     SELECT

@@ -33,7 +33,7 @@ SELECT
     kernels.files IS NULL AS is_one_file,
     chosen.precision,
     $basis AS basis,
-    -- Even on the claimed basis, a verdict of ours has the say.
+    -- Even on the claimed basis, our verdict overrules the claim.
     coalesce(nullif(verdict, 'inconclusive') = 'verified', if($basis = 'claimed', claim = 'correct', NULL)) AS is_right,
     coalesce(intact AND is_right AND (verdict IS DISTINCT FROM 'verified' OR sets_an_example(verdict, labels)), false)
         AS exemplary

@@ -1,4 +1,4 @@
--- Fewer launches than the source has places that launch.
+-- A launch count that is lower than the number of launch sites in the source.
 SELECT
     run_id, turn_index, call_index, 'suspect' AS severity, metric, printed,
     format(

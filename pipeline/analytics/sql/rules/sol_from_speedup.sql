@@ -1,4 +1,4 @@
--- A speed-of-light score that is only the speedup in disguise.
+-- A speed-of-light score that was computed from the speedup alone.
 SELECT
     run_id, turn_index, call_index, 'mislabelled' AS severity, metric, printed,
     'This is a tenth of the speedup, which the harness reports when profiling failed.' AS explanation

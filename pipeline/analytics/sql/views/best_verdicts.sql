@@ -1,4 +1,4 @@
--- One row per run and kernel: its row of `kernel_verdicts` that says most. Conclusive first, then GPU, then latest.
+-- One row of `kernel_verdicts` per run and kernel. A conclusive one is preferred, then a GPU's, then the latest.
 SELECT *
 FROM kernel_verdicts
 QUALIFY row_number() OVER (

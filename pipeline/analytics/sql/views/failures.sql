@@ -47,7 +47,7 @@ stated AS (
     SELECT
         judged.*,
         CASE
-            -- These say nothing of a kernel.
+            -- These failures say nothing about a kernel.
             WHEN kind IN ('read', 'edit') THEN {'stage': 'harness', 'cause': 'bad_tool_call', 'blame': 'model'}
             WHEN kind = 'command' OR (kind = 'run' AND outcome IS NULL AND diagnostic IS NULL)
                 THEN {'stage': 'harness', 'cause': 'command_failed', 'blame': 'unknown'}

@@ -1,4 +1,4 @@
--- One row per run and device that its submitted kernel was verified on, or per run alone.
+-- One row per run and device that its submitted kernel was verified on. A run with no verdict has one row.
 -- The run's columns are claims; those from `device` on are measurements.
 WITH submitted AS (
     SELECT kernel_verdicts.*
