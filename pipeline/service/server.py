@@ -85,7 +85,7 @@ def _backend(
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Handles signals itself.
+        """Leaves the signals to `_run`.
 
         Uvicorn would stop listening at once, and clients that poll would never get their answers.
         """

@@ -127,7 +127,10 @@ class Baseline:
     def time(
         self, trial: Trial, last: Trial | None, *, from_idle: bool = False, core: int | None = None
     ) -> ClockReading | None:
-        """Times one call of the reference. The judge must have answered the trial with the same `from_idle`."""
+        """Times one call of the reference.
+
+        The judge must have answered the trial with the same `from_idle`, and the kernel must have had its turn at it.
+        """
         time_us = max(trial.ref_us, SHORTEST_US)
         if twin := self._twin:
             try:

@@ -23,7 +23,7 @@ from schemas.verification import Activity, Bandwidth, CompiledBaseline, Timing
 
 _NARROW, _WIDE, _WIDEST = 0.01, 0.015, 0.025
 _FEWEST_TO_KNOW_NOISE = 24
-_FEW = 5  # only a slow call may stop at fewer samples than this
+_FEW = 5  # only a slow call may stop at fewer samples, however many workloads share the budget
 # Each pair is a number of seconds, and the samples that are enough once those have passed.
 _ENOUGH_IF_NARROW = ((0.0, 8), (0.4, 5))
 _ENOUGH = {"cuda": ((0.0, 200), (1.5, 5), (5.0, 3)), "cpu": ((0.0, 200), (0.6, 5), (5.0, 3))}

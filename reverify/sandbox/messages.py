@@ -46,7 +46,7 @@ class Ending(Record):
 
     @property
     def was_killed(self) -> bool:
-        """Whether something else may have killed the worker, as Linux does when memory is short."""
+        """Whether a worker that ended unasked may have been killed from outside, as by Linux when memory is short."""
         return self.exit_code in (None, -signal.SIGKILL) and not self.over_memory
 
     def __str__(self) -> str:

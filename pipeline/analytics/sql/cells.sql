@@ -3,7 +3,7 @@ SELECT
     group_number, device, problem,
     count(*) FILTER (NOT is_missing) AS runs,
     avg(correct::INT) AS correct_rate,
-    -- A correct kernel with no time counts as neither fast nor slow.
+    -- It is NULL where some kernel is correct but none has a time, since it is then unknown whether any is fast.
     if(count(speedup) > 0 OR NOT bool_or(correct), avg(coalesce(speedup > 1, false)::INT), NULL) AS fast_1,
     avg(ln(speedup)) AS speedup
 FROM results

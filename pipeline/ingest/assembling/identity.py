@@ -192,7 +192,7 @@ def _usage_differs(a: Identity, b: Identity) -> bool:
 
 
 def _same_name(entries: list[Entry]) -> Iterator[tuple[Entry, Entry]]:
-    """Whether an account with no times of its own names a run in full, with nothing that contradicts it."""
+    """The pairs in which an account with no times of its own names the other's run in full, and agrees with it."""
     named: defaultdict[Hashable, defaultdict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
     for entry in entries:
         for key in _run_keys(entry.identity):
