@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from pipeline.ingest.accounts.account import Account
 from pipeline.ingest.assembling.assembly import RUN_TABLES, Row, code_quality, run_rows
 from pipeline.ingest.assembling.identity import (
@@ -27,6 +29,7 @@ _CODE_TABLES: dict[str, tuple[str, type[Code]]] = {
     "problems": ("reference_id", Problem),
 }
 _RUNS_AT_ONCE = 250
+_AS_JSON = TypeAdapter(Account)  # it gives bytes, where `model_dump_json` would decode them
 INDEX_COLUMNS = ("entry_id", "path", "former_ids", "identity")
 
 
@@ -45,7 +48,7 @@ def pack(path: str, accounts: Iterable[Account]) -> list[StoredAccount]:
                 former_ids=[],
                 identity=json.dumps(identity),
                 code_ids=sorted({code_id for _, code_id in _code_in([account])}),
-                payload=account.model_dump_json(exclude_defaults=True).encode(),
+                payload=_AS_JSON.dump_json(account, exclude_defaults=True),
             )
         )
     return stored

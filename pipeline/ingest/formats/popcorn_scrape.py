@@ -6,17 +6,16 @@ from itertools import pairwise
 from pipeline.ingest.accounts.account import Exactness, Reading
 from pipeline.ingest.popcorn.accounts import page_reading
 from pipeline.ingest.popcorn.characters import normalised
+from pipeline.ingest.popcorn.markers import LineMarker
 from pipeline.ingest.popcorn.page import FINAL_KERNEL, TITLE, Page, stated_size
 from pipeline.ingest.popcorn.scraped_header import read_header
 from pipeline.ingest.popcorn.scraped_turns import HEADER, Start, find_starts, read_turn
 from pipeline.ingest.reading.document import Document
 from schemas import SourceStatus
 
-_REFERENCE = re.compile(
-    r"^[ \t]*reference PyTorch source \(the prompt the agent sees\)[ \t]*\n?", re.M | re.I
-)
+_REFERENCE = LineMarker(r"reference PyTorch source \(the prompt the agent sees\)[ \t]*\n?")
 _FINAL_KERNEL = re.compile(rf"{FINAL_KERNEL}(?: +— +full source, untruncated)?[ \t]*\n?", re.IGNORECASE)
-_STATED_TURNS = re.compile(r"^[ \t]*turns / max\s+(\d{1,9}) /", re.MULTILINE | re.IGNORECASE)
+_STATED_TURNS = LineMarker(r"turns / max\s+(\d{1,9}) /")
 
 
 def recognises(document: Document) -> bool:

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from pipeline.ingest.popcorn.markers import LineMarker
 from pipeline.ingest.popcorn.page import TURN_FIGURES, Call, Step, arguments_of, turn_of
 
 # The turn's index is glued to its seconds, and the whole header may be glued to the line before.
 HEADER = re.compile(rf"turn (?:(?P<index>\d{{1,6}})\s+(?=\d+\.\ds turn))?{TURN_FIGURES}(?:\n *· *FINAL)?")
 _SUMMARY = re.compile(r"turn (\d+) · (?:FINAL · )?(\d+) tool call\(s\) · [^\n]*\(click to expand\)\s*\Z")
-_CALL = re.compile(r"^[ \t]*(?:call +→ +(\w+)[ \t]*$(?:\s+call ?\1\b)?|call ?(\w+)(?=\s+\{))\s*", re.M | re.I)
-_RESULT = re.compile(
-    r"^[ \t]*(?:result +← +(\w+) +\((ok|fail)\)[ \t]*$(?:\s+\2 ?\1\b)?|(ok|fail)(\w+_\w+)(?=\s+(?:\4|GPU) ))\s*",
-    re.M | re.I,
+_CALL = LineMarker(r"(?:call +→ +(\w+)[ \t]*$(?:\s+call ?\1\b)?|call ?(\w+)(?=\s+\{))\s*")
+_RESULT = LineMarker(
+    r"(?:result +← +(\w+) +\((ok|fail)\)[ \t]*$(?:\s+\2 ?\1\b)?|(ok|fail)(\w+_\w+)(?=\s+(?:\4|GPU) ))\s*"
 )
 _REASONING = re.compile(r"\s*reasoning(?:[ \t]*\n|[ \t]*\Z| (?=\(truncated))", re.IGNORECASE)
 _OPENING = re.compile(r"\s*(?:reasoning\b|assistant|feedback|call\b|result\b|\Z)", re.IGNORECASE)

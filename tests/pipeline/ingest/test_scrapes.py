@@ -1,15 +1,17 @@
 """Example runs are rendered, damaged and read back."""
 
 import ast
+import re
 import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline import Warehouse
 from pipeline.ingest.formats.popcorn_scrape import parse
+from pipeline.ingest.popcorn.markers import LineMarker
 from pipeline.ingest.reader import read_file
 from pipeline.ingest.reading.options import Options
 from pipeline.ingest.reading.walk import Found
@@ -149,3 +151,16 @@ def test_a_file_beyond_the_limit_is_refused_unread(tmp_path):
     with (file := tmp_path / "huge.txt").open("wb") as sparse:
         sparse.truncate(257 * 2**20)
     assert "256 MiB" in Warehouse(tmp_path / "warehouse").ingest(file).rejected[0].message
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(st.sampled_from(["call", "\nCALL", "\n", " ", "\t", "x"]), max_size=12).map("".join),
+    st.integers(0, 12),
+    st.integers(0, 40),
+)
+def test_a_line_marker_is_found_wherever_the_plain_pattern_is(text, start, end):
+    marker, plain = LineMarker(r"call\s*"), re.compile(r"^[ \t]*call\s*", re.MULTILINE | re.IGNORECASE)
+    assert [m.span() for m in marker.finditer(text, start)] == [m.span() for m in plain.finditer(text, start)]
+    ours, theirs = marker.search(text, start, end), plain.search(text, start, end)
+    assert (ours and ours.span()) == (theirs and theirs.span())
