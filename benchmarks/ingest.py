@@ -1,7 +1,7 @@
-"""Ingesting at sweep scale: python benchmarks/ingest.py TRACES PAGES [--keep DIR]
+"""Ingesting at sweep scale: python benchmarks/ingest.py TRACES PAGES [--keep DIR] [--beside CHECKOUT]
 
 TRACES is a folder of real text scrapes and PAGES one of real run pages. With --keep, the warehouses of 1,000 and
-10,000 runs stay in DIR, for analytics.py.
+10,000 runs stay in DIR, for analytics.py. With --beside, another checkout of this project ingests the same traces.
 """
 
 import argparse
@@ -40,7 +40,10 @@ def main() -> None:
     parser.add_argument("traces", type=Path)
     parser.add_argument("pages", type=Path)
     parser.add_argument("--keep", type=Path)
+    parser.add_argument("--beside", type=Path)
     arguments = parser.parse_args()
+    if arguments.beside and not (arguments.beside / "pipeline/__main__.py").is_file():
+        parser.error(f"{arguments.beside} is not a checkout of this project")
     print(
         f"--help: {min(pipeline('--help') for _ in range(5)).seconds:.2f} s; Python: {cost_of('-c', '').seconds:.2f} s"
     )
@@ -57,6 +60,9 @@ def main() -> None:
             (runs,) = Warehouse(warehouse).sql("SELECT count(*) FROM runs")[0].to_pylist()
             size = sum(file.stat().st_size for file in logs.iterdir()) / 1e6
             print(f"{count:,} traces, {size:,.0f} MB, {runs:,} runs: {first}; unchanged, again: {again}")
+            if arguments.beside:
+                command = ("-m", "pipeline", "ingest", logs, "--warehouse", Path(scratch, f"beside{count}"))
+                print(f"  {arguments.beside}: {cost_of(*command, folder=arguments.beside)}")
 
 
 if __name__ == "__main__":

@@ -21,11 +21,14 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def cost_of(*arguments: object) -> Cost:
-    """Of Python with these arguments."""
+def cost_of(*arguments: object, folder: Path | None = None) -> Cost:
+    """The cost of running Python with these arguments, in `folder` if one is given."""
     began, peak = monotonic(), 0
     process = psutil.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, *map(str, arguments)],
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     while process.poll() is None:
         with suppress(psutil.Error):
