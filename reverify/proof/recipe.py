@@ -14,6 +14,7 @@ class Change(StrEnum):
     SCALED = auto()
     SHIFTED = auto()
     OFFSET = auto()
+    SUNKEN = auto()
     HUGE = auto()
     TINY = auto()
     ZEROS = auto()

@@ -38,6 +38,7 @@ CHANGES: dict[str, Callable[[Tensor, float], Tensor]] = {
     "scaled": lambda x, size: x.mul_(8),
     "shifted": lambda x, size: x.sub_((x != 0).to(x.dtype), alpha=3 * size),
     "offset": lambda x, size: x.add_((x != 0).to(x.dtype), alpha=(2000 if x.itemsize > 2 else 30) * size),
+    "sunken": lambda x, size: x.sub_((x != 0).to(x.dtype), alpha=200 + 3 * size),
     "huge": lambda x, size: x.mul_(100 / size),
     "tiny": lambda x, size: x.mul_(1e-3),
     "zeros": lambda x, size: x.zero_(),

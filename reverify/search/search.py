@@ -61,7 +61,9 @@ class _Search:
     def run(self) -> None:
         self._find_small_sizes()
         draws_sizes = self._posed.reference.definition.draws_sizes
-        ways = ways_from(self._base, self._small, self._elements_at, draws_sizes=draws_sizes)
+        ways = ways_from(
+            self._base, self._small, self._elements_at, self._is_right_at, draws_sizes=draws_sizes
+        )
         for variation in _in_turns(ways):
             if monotonic() > self._deadline or (Breakage.TASK, True) in self._found:
                 return
@@ -79,6 +81,16 @@ class _Search:
     def _elements_at(self, resized: Axes) -> int:
         return max(map(math.prod, self._attempts.shapes_at(resized) or ()), default=0)
 
+    def _is_right_at(self, resized: Axes) -> bool:
+        """A failure here is not reported, since several sizes differ and no rule could be given for it."""
+        name = "search tiny sizes"
+        if name in self._request.verify.unsafe_probes or monotonic() > self._deadline:
+            return False
+        self._caller.tell(Probing(name=name))
+        result = self._attempts.attempt(Variation(Breakage.SIZES, resized))
+        self._caller.tell(Probing(name=None))
+        return result is Result.RIGHT
+
     def _find_small_sizes(self) -> None:
         """A call on gigabytes takes a second, so the search goes on from smaller sizes, where the kernel takes any."""
         for name, size in sorted(self._base.items(), key=lambda item: -item[1]):
@@ -91,7 +103,9 @@ class _Search:
                 self._small |= {name: size} if self._try(smaller, always=True) is Result.RIGHT else {}
 
     def _try(self, variation: Variation, *, always: bool = False) -> Broken | Result:
-        is_known = (variation.kind, variation.in_domain) in self._found
+        # One that varies a size and the values would fail for either cause alone.
+        kinds = {variation.kind, *([Breakage.SIZES] if variation.axis else [])}
+        is_known = any((kind, variation.in_domain) in self._found for kind in kinds)
         name = " ".join(filter(None, ["search", variation.axis, variation.change, variation.arrangement]))
         if (is_known and not always) or name in self._request.verify.unsafe_probes:
             return Result.NO_TEST

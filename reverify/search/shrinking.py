@@ -14,7 +14,8 @@ _DOES = {Effect.WRONG: "Wrong", Effect.CRASHED: "Crashes", Effect.RAISED: "Raise
 _WHEN = {
     Change.SIGNED: "on values of both signs",
     Change.SHIFTED: "on values that are shifted below zero",
-    Change.OFFSET: "on values with a large common offset, which a one-pass variance cannot bear",
+    Change.OFFSET: "on values with a large common offset",
+    Change.SUNKEN: "on values far below zero",
     Change.HUGE: "on values near 100, whose exponential overflows",
     Change.TINY: "on values a thousand times smaller",
     Change.ZEROS: "on inputs that are all zero",
@@ -66,6 +67,7 @@ class Shrinker:
             )
         else:
             when = _WHEN[variation.arrangement or variation.change or Change.SIGNED]
+            when = f"{self._rule}, {when}" if self._rule else when
         return f"{_DOES[broken.effect]} {when}, as {at_shapes(broken.shapes)}: {broken.failure.detail}"
 
     def _find_rule(self, axis: str) -> int:

@@ -14,22 +14,30 @@ Axes = dict[str, int]
 _PRIMES = (37, 3, 1031, 4099)
 _TILES = (128, 32, 256, 1024, 16, 64)
 _MOST_BLOCKS = 65_535  # along a grid's second or third dimension
+_TINY_SIZE = 8
 _REPEATS = 8
 _CHANGES = (
-    *(Change.OFFSET, Change.HUGE, Change.SIGNED, Change.ZEROS, Change.TIES),
+    *(Change.OFFSET, Change.HUGE, Change.SUNKEN, Change.SIGNED, Change.ZEROS, Change.TIES),
     *(Change.REPEATED_INDICES, Change.TINY, Change.SHIFTED),
 )
 
 
 def ways_from(
-    base: Axes, small: Axes, elements_at: Callable[[Axes], int], *, draws_sizes: bool
+    base: Axes,
+    small: Axes,
+    elements_at: Callable[[Axes], int],
+    is_right_at: Callable[[Axes], bool],
+    *,
+    draws_sizes: bool,
 ) -> list[Iterator[Variation]]:
     """The ways to vary an input. The kernel is known to be right with the sizes `small`.
 
     The ways take turns, so one that is listed twice gets twice as many.
     """
     sizes = chain(_sizes(base, small), _past_32_bits(base, elements_at))
-    return [sizes, _values(small), sizes, _layouts(small), sizes, _the_tasks_own(draws_sizes=draws_sizes)]
+    values = chain(_values(small), _negative_at_odd_sizes(base, small))
+    layouts = chain(_layouts(small), _past_the_grid(base | small, is_right_at))
+    return [sizes, values, sizes, layouts, sizes, _the_tasks_own(draws_sizes=draws_sizes)]
 
 
 def _sizes(base: Axes, small: Axes) -> Iterator[Variation]:
@@ -46,6 +54,16 @@ def _sizes(base: Axes, small: Axes) -> Iterator[Variation]:
     return filter(None, chain(*zip_longest(*map(of_axis, base))))
 
 
+def _past_the_grid(usual: Axes, is_right_at: Callable[[Axes], bool]) -> Iterator[Variation]:
+    """Makes each axis longer than a grid can be. The others are first made tiny, so that it fits in memory."""
+    tiny = usual
+    for name in usual:
+        if usual[name] > _TINY_SIZE and is_right_at(smaller := tiny | {name: _TINY_SIZE}):
+            tiny = smaller
+    for name in usual:
+        yield Variation(Breakage.SIZES, tiny | {name: _MOST_BLOCKS + 2}, axis=name)
+
+
 def _past_32_bits(base: Axes, elements_at: Callable[[Axes], int]) -> Iterator[Variation]:
     """The first axis grows until the largest input has more elements than an `int` can count."""
     for name in list(base)[:1]:
@@ -57,6 +75,12 @@ def _past_32_bits(base: Axes, elements_at: Callable[[Axes], int]) -> Iterator[Va
 
 def _values(small: Axes) -> Iterator[Variation]:
     return (Variation(Breakage.VALUES, small, change=change) for change in _CHANGES)
+
+
+def _negative_at_odd_sizes(base: Axes, small: Axes) -> Iterator[Variation]:
+    """The zeros that pad a last tile win a maximum, but only over values that are all negative."""
+    for name, size in (base | small).items():
+        yield Variation(Breakage.VALUES, small | {name: size + 1}, Change.SHIFTED, axis=name)
 
 
 def _layouts(small: Axes) -> Iterator[Variation]:

@@ -65,11 +65,37 @@ PLANTED = {
         "Wrong when the same model was first called at other sizes",
     ),
 }
+FOUND_LATE = {
+    "more rows than a grid has blocks": (
+        DOUBLED,
+        "out = 2 * x; out[65535:] = torch.nan; return out",
+        Breakage.SIZES,
+        "Wrong when `rows` is ",
+    ),
+    "maximum starts at zero": (
+        SOFTMAX,
+        "e = (x - x.amax(1, True).clamp(min=0)).exp(); return e / e.sum(1, True)",
+        Breakage.VALUES,
+        "Wrong on values far below zero",
+    ),
+    "padding wins a maximum": (
+        "x.amax(1)",
+        "return torch.nn.functional.pad(x, (0, -x.shape[1] % 32)).amax(1)",
+        Breakage.VALUES,
+        "Wrong when `columns` is not a multiple of 32, on values that are shifted below zero",
+    ),
+}
 
 
 @pytest.fixture(scope="module")
 def searcher():
     with Verifier(settings=Settings(search_s=1)) as verifier:
+        yield verifier
+
+
+@pytest.fixture(scope="module")
+def patient_searcher():
+    with Verifier(settings=Settings(search_s=4)) as verifier:
         yield verifier
 
 
@@ -96,6 +122,14 @@ def test_nothing_is_found_in_a_reference_given_as_its_own_kernel(searcher, answe
     result = searched(searcher, answer, f"return {answer}")
     assert result.searched_inputs > 10
     assert (result.counterexamples, result.labels) == ([], [Label.NO_CUSTOM_KERNEL])
+
+
+@pytest.mark.parametrize("fault", [*FOUND_LATE, "tail left out"])
+def test_a_longer_search_finds_more_and_gives_each_fault_one_cause(patient_searcher, fault):
+    answer, body, kind, description = (PLANTED | FOUND_LATE)[fault]
+    (found,) = searched(patient_searcher, answer, body).counterexamples
+    assert found.kind is kind
+    assert found.description.startswith(description)
 
 
 def test_a_refusal_is_told_apart_from_a_silent_failure(searcher):
