@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
 
@@ -86,10 +87,8 @@ class _Search:
         name = "search tiny sizes"
         if name in self._request.verify.unsafe_probes or monotonic() > self._deadline:
             return False
-        self._caller.tell(Probing(name=name))
-        result = self._attempts.attempt(Variation(Breakage.SIZES, resized))
-        self._caller.tell(Probing(name=None))
-        return result is Result.RIGHT
+        with self._probing(name):
+            return self._attempts.attempt(Variation(Breakage.SIZES, resized)) is Result.RIGHT
 
     def _find_small_sizes(self) -> None:
         """A call on gigabytes takes a second, so the search goes on from smaller sizes, where the kernel takes any."""
@@ -109,15 +108,21 @@ class _Search:
         name = " ".join(filter(None, ["search", variation.axis, variation.change, variation.arrangement]))
         if (is_known and not always) or name in self._request.verify.unsafe_probes:
             return Result.NO_TEST
-        self._caller.tell(Probing(name=name))
-        result = self._attempts.attempt(variation)
-        if isinstance(result, Broken) and not is_known:
-            began = monotonic()
-            # A report happens once for each kind, and is not taken from the search's time.
-            if self._follow_up(result):
-                self._deadline += monotonic() - began
-        self._caller.tell(Probing(name=None))
+        with self._probing(name):
+            result = self._attempts.attempt(variation)
+            if isinstance(result, Broken) and not is_known:
+                began = monotonic()
+                # A report happens once for each kind, and is not taken from the search's time.
+                if self._follow_up(result):
+                    self._deadline += monotonic() - began
         return result
+
+    @contextmanager
+    def _probing(self, name: str) -> Iterator[None]:
+        """Names what is being tried, so that it is skipped next time if the judge does not survive it."""
+        self._caller.tell(Probing(name=name))
+        yield
+        self._caller.tell(Probing(name=None))
 
     def _follow_up(self, broken: Broken) -> bool:
         """Confirms, shrinks and reports a failure, and returns whether it was reported.

@@ -34,9 +34,10 @@ def ways_from(
 
     The ways take turns, so one that is listed twice gets twice as many.
     """
+    usual = base | small
     sizes = chain(_sizes(base, small), _past_32_bits(base, elements_at))
-    values = chain(_values(small), _negative_at_odd_sizes(base, small))
-    layouts = chain(_layouts(small), _past_the_grid(base | small, is_right_at))
+    values = chain(_values(small), _negative_at_odd_sizes(usual, small))
+    layouts = chain(_layouts(small), _past_the_grid(usual, is_right_at))
     return [sizes, values, sizes, layouts, sizes, _the_tasks_own(draws_sizes=draws_sizes)]
 
 
@@ -77,9 +78,9 @@ def _values(small: Axes) -> Iterator[Variation]:
     return (Variation(Breakage.VALUES, small, change=change) for change in _CHANGES)
 
 
-def _negative_at_odd_sizes(base: Axes, small: Axes) -> Iterator[Variation]:
+def _negative_at_odd_sizes(usual: Axes, small: Axes) -> Iterator[Variation]:
     """The zeros that pad a last tile win a maximum, but only over values that are all negative."""
-    for name, size in (base | small).items():
+    for name, size in usual.items():
         yield Variation(Breakage.VALUES, small | {name: size + 1}, Change.SHIFTED, axis=name)
 
 
