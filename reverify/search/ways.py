@@ -81,7 +81,8 @@ def _values(small: Axes) -> Iterator[Variation]:
 def _negative_at_odd_sizes(usual: Axes, small: Axes) -> Iterator[Variation]:
     """The zeros that pad a last tile win a maximum, but only over values that are all negative."""
     for name, size in usual.items():
-        yield Variation(Breakage.VALUES, small | {name: size + 1}, Change.SHIFTED, axis=name)
+        if size % 2 == 0:  # an odd one has already been tried as it is
+            yield Variation(Breakage.VALUES, small | {name: size + 1}, Change.SHIFTED, axis=name)
 
 
 def _layouts(small: Axes) -> Iterator[Variation]:

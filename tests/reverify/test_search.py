@@ -3,6 +3,8 @@
 import pytest
 
 from reverify import Settings, Verifier
+from reverify.proof.recipe import Change
+from reverify.search.ways import ways_from
 from schemas import Breakage, Effect, Label, Verdict
 from tests.reverify.test_zoo import job_of
 
@@ -130,6 +132,11 @@ def test_a_longer_search_finds_more_and_gives_each_fault_one_cause(patient_searc
     (found,) = searched(patient_searcher, answer, body).counterexamples
     assert found.kind is kind
     assert found.description.startswith(description)
+
+
+def test_negative_values_are_tried_once_with_each_axis_at_an_odd_size():
+    _, values, *_ = ways_from({"rows": 127, "columns": 256}, {}, len, bool, draws_sizes=False)
+    assert [one.resized for one in values if one.change is Change.SHIFTED] == [{}, {"columns": 257}]
 
 
 def test_a_refusal_is_told_apart_from_a_silent_failure(searcher):
