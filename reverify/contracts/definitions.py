@@ -110,7 +110,10 @@ class Signature(Foreign):
         return cls.model_validate_json(next(f.source for f in problem.files or () if f.path == DEFINITION))
 
     def axes_at(self, given: Mapping[str, int]) -> dict[str, int]:
-        """Every axis, from the variable ones. Raises ValueError if one has no value that a size could have."""
+        """The given axes, declared or not, and those that follow from them.
+
+        Raises ValueError if one has no value that a size could have.
+        """
         known = {name: axis.value for name, axis in self.axes.items() if isinstance(axis, Constant)}
         known |= given
 
@@ -140,7 +143,7 @@ class Signature(Foreign):
                     return value
             return ast.literal_eval(node)  # type: ignore[no-any-return]
 
-        return {name: value_of(name) for name in self.axes}
+        return {name: value_of(name) for name in (*self.axes, *given)}
 
     @model_validator(mode="after")
     def _shapes_name_axes(self) -> Self:

@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from reverify.contracts import Case, Sizes, files
+from reverify.contracts.seeds import seed_limit
 from reverify.errors import NotVerifiedError
 from schemas import Reason, Solution
 
@@ -32,7 +33,7 @@ class Task:
 
     def __init__(self, case: Case, device: torch.device) -> None:
         assert case.problem
-        self._arguments = case.sizes
+        self._arguments, self._seed_limit = case.sizes, seed_limit(case.workload)
         if "world_size" in self._arguments:
             raise NotVerifiedError(Reason.NEEDS_SEVERAL_GPUS, "The task is posed for several GPUs.")
         self._module = files.run(files.lay_out(case.problem), "reference", {})
@@ -48,8 +49,7 @@ class Task:
         return []
 
     def inputs(self, sizes: Sizes) -> list[Any]:
-        """Draws the inputs. The seed that the task states is public, so each draw gets another one."""
-        fresh = {"seed": random.getrandbits(31)} if "seed" in self._arguments else {}
+        fresh = {"seed": random.randrange(self._seed_limit)} if "seed" in self._arguments else {}
         return [self._module.generate_input(**self._arguments | fresh)]
 
     def objection(self, inputs: list[Any], outputs: Any) -> str | None:

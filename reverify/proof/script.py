@@ -9,6 +9,7 @@ from typing import Any
 from reverify.contracts import Case
 from reverify.contracts.constants import with_constants
 from reverify.contracts.definitions import DEFINITION, Signature, origins_of
+from reverify.contracts.seeds import seed_limit
 from reverify.contracts.terms import Weights
 from reverify.proof.recipe import Proof
 from schemas import Harness, Solution
@@ -99,6 +100,8 @@ def _posed(case: Case, solution: Solution, resized: dict[str, int]) -> dict[str,
                 "is_sampling": signature.op_type == "sampling",
                 "spec": solution.spec and solution.spec.model_dump(mode="json"),
             }
+        case "gpumode":
+            return {"axes": sizes, "seed_limit": seed_limit(case.workload)}
         case "kernelbench" if not case.workload.sizes:
             before, after = case.problem.source, with_constants(case.problem.source, resized)
             pairs = enumerate(zip(before.split("\n"), after.split("\n"), strict=True), 1)

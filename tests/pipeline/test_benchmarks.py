@@ -68,6 +68,29 @@ def test_the_tasks_own_check_convicts_too(cpu_verifier):
     assert "not in order" in result.detail
 
 
+def test_a_task_that_makes_its_seed_a_value_is_tested_on_seeds_as_small_as_its_own(
+    cpu_verifier, tmp_path, run_alone
+):
+    task = shutil.copytree(GPUMODE, tmp_path / "task")
+    change(task / "reference.py", "values.to(", "(values / 50 + seed).to(")
+    result = verify(cpu_verifier, task, "import torch\ncustom_kernel = lambda data: torch.arange(len(data))")
+    assert result.measurements[0].verdict is Verdict.WRONG
+    assert run_alone(result.counterexamples[0].script).returncode == 1
+
+
+def test_custom_inputs_are_told_of_axes_that_only_the_workload_has(sol, cpu_verifier, run_alone):
+    definition = json.loads((sol / "definition.json").read_text())
+    definition["custom_inputs_entrypoint"] = "make"
+    definition["reference"] += "\ndef make(axes, device):\n    return {'scale': axes['undeclared']}\n"
+    (sol / "definition.json").write_text(json.dumps(definition))
+    workload = json.loads((sol / "workload.jsonl").read_text().splitlines()[0])
+    workload["axes"]["undeclared"], workload["inputs"]["scale"] = 3, {"type": "custom"}
+    (sol / "workload.jsonl").write_text(json.dumps(workload))
+    assert verify(cpu_verifier, sol, SCALED.format("assert scale == 3")).passed
+    (wrong,) = verify(cpu_verifier, sol, SCALED.format("y += scale")).counterexamples
+    assert run_alone(wrong.script).returncode == 1
+
+
 def test_exported_lines_are_read_as_the_benchmarks_own(verified, tmp_path):
     assert cli("export", "--out", tmp_path / "out", "--warehouse", verified.path).returncode == 0
     lines = [json.loads(line) for file in (tmp_path / "out").rglob("*.jsonl") for line in file.open()]
