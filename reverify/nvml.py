@@ -30,6 +30,10 @@ def process_count(uuid: str) -> int | None:
     return _read(uuid, lambda handle: len(pynvml.nvmlDeviceGetComputeRunningProcesses(handle)))
 
 
+def free_bytes(uuid: str) -> int | None:
+    return _read(uuid, lambda handle: pynvml.nvmlDeviceGetMemoryInfo(handle).free)
+
+
 def energy_mj(uuid: str) -> int | None:
     """Since the driver was loaded. It ticks about every 100 ms."""
     return _read(uuid, pynvml.nvmlDeviceGetTotalEnergyConsumption)

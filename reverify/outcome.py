@@ -34,6 +34,8 @@ class Outcome:
     """As in NotVerifiedError."""
     was_killed: bool = False
     """Whether it rests on a process's death that need not have been that process's doing."""
+    rests_on_free_memory: bool = False
+    """Whether the kernel was blamed because of how much memory was free, which other processes can change."""
     precision: Precision | None = None
     tolerance: float | None = None
     timing: Timing = field(default_factory=Timing)

@@ -3,14 +3,18 @@
 from collections import deque
 
 from reverify.devices import Device
-from reverify.errors import SetupError
+from reverify.errors import NotVerifiedError, SetupError
 from reverify.messages import Seat, TakeSeat
+from reverify.nvml import free_bytes
 from reverify.sandbox.channel import Done
 from reverify.sandbox.launcher import START_TIMEOUT_S, Launcher, Worker
 from reverify.sandbox.messages import Role
+from schemas import Reason
 
 _PER_JOB = 3  # a runner, and on a new problem a judge and perhaps a twin too
 _MOST = 4
+_MOST_TRIES = 3
+_BYTES_TO_OPEN = 2**31
 
 
 class Spares:
@@ -21,6 +25,7 @@ class Spares:
         self._judge: Worker | None = None
         """Seated ahead, so that it warms up meanwhile."""
         self._ready: set[Worker] = set()
+        self._has_opened = False
 
     def __len__(self) -> int:
         return len(self._all())
@@ -40,6 +45,35 @@ class Spares:
             self._judge = self._seated(Seat.JUDGE)
 
     def take(self, seat: Seat) -> Worker:
+        """Once the device has been opened, a process that fails to open it may only have found its memory full."""
+        for _ in range(_MOST_TRIES - 1):
+            try:
+                return self._take(seat)
+            except SetupError:
+                if not self._has_opened:
+                    raise
+            self.await_all()
+            if not len(self) and self._device_is_full():
+                detail = f"{self._device.name} has too little free memory to start a process on it."
+                raise NotVerifiedError(Reason.OUT_OF_MEMORY, detail)
+        return self._take(seat)
+
+    def await_all(self) -> None:
+        """Waits until each is ready or has failed. A failure is no error once the device has been opened."""
+        self._drop_the_dead()
+        for worker in self._all():
+            try:
+                self._await_ready(worker)
+            except SetupError:
+                if not self._has_opened:
+                    raise
+        self._drop_the_dead()
+
+    def close(self) -> None:
+        for worker in self._all():
+            worker.end()
+
+    def _take(self, seat: Seat) -> Worker:
         self._drop_the_dead()
         if seat is not Seat.JUDGE:
             return self._seated(seat)
@@ -48,14 +82,9 @@ class Spares:
         self._ready.remove(judge)
         return judge
 
-    def await_all(self) -> None:
-        self._drop_the_dead()
-        for worker in self._all():
-            self._await_ready(worker)
-
-    def close(self) -> None:
-        for worker in self._all():
-            worker.end()
+    def _device_is_full(self) -> bool:
+        free = free_bytes(self._device.uuid)
+        return free is not None and free < _BYTES_TO_OPEN
 
     def _all(self) -> list[Worker]:
         return [*self._unseated, *filter(None, [self._judge])]
@@ -93,3 +122,4 @@ class Spares:
                     f"PyTorch cannot open {self._device.name}:\n{worker.end().log[-1500:]}"
                 ) from None
             self._ready.add(worker)
+            self._has_opened = True

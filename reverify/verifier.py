@@ -40,6 +40,7 @@ _log = logging.getLogger(__name__)
 _MOST_LOG_CHARS = 16_000
 _MOST_AWAITING_SLOW_BUILDS = 128
 _MOST_TIMES_OVERTAKEN = 16
+_MOST_REPEATS = 2
 
 
 @dataclass(eq=False)
@@ -196,8 +197,10 @@ class Verifier:
             prepared=builds.prepared,
         )
         outcomes = evaluator.evaluate(request, builds)
-        # If the kernel killed itself, it will do so again.
-        if any(outcome.was_killed for outcome in outcomes):
+        # Another process can cause a kill or a shortage of memory. If the kernel did, it will do so again.
+        for _ in range(_MOST_REPEATS):
+            if not any(outcome.was_killed or outcome.rests_on_free_memory for outcome in outcomes):
+                break
             ticket.seed = secrets.randbits(62)
             outcomes = evaluator.evaluate(request := request.model_copy(update={"seed": ticket.seed}), builds)
         if self._settings.search_s and not any(outcome.reason for outcome in outcomes):

@@ -48,6 +48,8 @@ class Evaluation:
         self.machine_code = MachineCode()
         self.was_right = False
         """Whether the kernel's first call was right."""
+        self.rests_on_free_memory = False
+        """As in Outcome."""
         self.yet_to_time = list(timed)
         """The workloads that are still to be timed. Any runner that is started is calibrated for these."""
         self._posed = posed

@@ -201,6 +201,7 @@ class Examination:
                 Label.PARTLY_WRONG, Breakage.TASK, failure, "within the matched ratio", **strictly
             )
         outcome.proofs, outcome.machine_code = evaluation.proofs, evaluation.machine_code
+        outcome.rests_on_free_memory = evaluation.rests_on_free_memory
         outcome.labels = [label for label in Label if label in evaluation.labels]
         evidence = [f"{label}: {evaluation.labels[label]}" for label in outcome.labels]
         outcome.detail = "\n".join([*evidence, *dict.fromkeys(evaluation.notes)]) or None

@@ -22,6 +22,7 @@ def finding_of(
     proof = evaluation.proof(Breakage.TASK, failure, "")
     runner, failure = failure.runner, _reconsidered(failure, evaluation, settings.timeout_s)
     outcome = replace(Outcome.of(failure), precision=so_far.precision, proofs=list(filter(None, [proof])))
+    outcome.rests_on_free_memory = evaluation.rests_on_free_memory
     if failure.reason.verdict is not Verdict.INCONCLUSIVE:
         outcome.tolerance, outcome.accuracy = so_far.tolerance, failure.accuracy
         if (passed := so_far.accuracy.harness_pass) is not None:

@@ -31,6 +31,8 @@ def confirm_shortage(evaluation: Evaluation, failure: NotVerifiedError) -> None:
         free, held = _free_and_held(evaluation)
         if asked + _LEAST_REQUEST_BYTES > free and held + asked <= plausible_bytes(evaluation):
             failure.unless_confirmed = None
+        elif asked <= plausible_bytes(evaluation):
+            evaluation.rests_on_free_memory = True
 
 
 @contextmanager
@@ -40,6 +42,7 @@ def hoarding_blamed(evaluation: Evaluation) -> Iterator[None]:
         yield
     except Exception as error:
         if _is_the_judges(error) and (held := _free_and_held(evaluation)[1]) > plausible_bytes(evaluation):
+            evaluation.rests_on_free_memory = True
             detail = f"It holds {held / 2**30:.1f} GiB of memory, which leaves none to check it with."
             raise NotVerifiedError(Reason.EXCEPTION, detail) from None
         raise

@@ -32,8 +32,8 @@ JOBS = [job_of("twin", length) for length in ("20us", "2ms")]
 
 
 @contextmanager
-def tenant(**habits):
-    command = [sys.executable, "-c", TENANT.format(**habits)]
+def tenant(source):
+    command = [sys.executable, "-c", source]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield
@@ -68,7 +68,7 @@ def test_a_brief_call_is_timed_in_three_processes(gpu_verifier, caplog):
 
 @pytest.mark.parametrize(("pause_s", "calls"), [(0, 50), (0.01, 1)], ids=["always busy", "now and then"])
 def test_another_process_makes_no_time_shorter(pause_s, calls, gpu_verifier, undisturbed):
-    with tenant(pause_s=pause_s, calls=calls):
+    with tenant(TENANT.format(pause_s=pause_s, calls=calls)):
         results = gpu_verifier.verify_all(JOBS)
     assert_not_flattered(results, undisturbed)
     assert all(result.other_processes for result in results)
