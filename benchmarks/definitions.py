@@ -11,6 +11,8 @@ from pathlib import Path
 from statistics import median
 from time import monotonic
 
+from verification import PhaseClock
+
 from pipeline.ingest.benchmarks.pair import read_problem
 from reverify import Job, Verifier
 from reverify.contracts.definitions import Signature
@@ -55,10 +57,11 @@ def main() -> None:
         for name, problem in problems.items() if given.all else ():
             if (further := len(problem.all_workloads) - 1) > 1:
                 first = problem.model_copy(update={"workloads": problem.all_workloads[:1]})
-                one_s, every_s = (_seconds(verifier, job_of(posed)) for posed in (first, problem))
+                one_s = _seconds(verifier, job_of(first))
+                phases, every_s = PhaseClock(), _seconds(verifier, job_of(problem))
                 further_s.append((every_s - one_s) / further)
                 print(
-                    f"  {name}: {one_s:.1f} s for one workload, and {every_s:.1f} s for {further + 1}",
+                    f"  {name}: {one_s:.1f} s for one workload, and {every_s:.1f} s for {further + 1}: {phases}",
                     flush=True,
                 )
     if further_s:

@@ -31,9 +31,17 @@ Run = dict[str, str]
 
 
 class PhaseClock(logging.Handler):
+    """Adds up the verifier's phases from now on."""
+
     def __init__(self) -> None:
         super().__init__()
         self.seconds: Counter[str] = Counter()
+        log = logging.getLogger("reverify.phases")
+        log.setLevel(logging.DEBUG)
+        log.handlers = [self]
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {total:.1f}" for name, total in self.seconds.most_common() if total > 0.05)
 
     def emit(self, record: logging.LogRecord) -> None:
         name, seconds = record.args
@@ -42,9 +50,7 @@ class PhaseClock(logging.Handler):
 
 def product(warehouse: Warehouse, runs: list[Run], gpu: int) -> float:
     """What is made once for a toolchain is kept. If this call makes the shim, its time is taken out."""
-    clock, log = PhaseClock(), logging.getLogger("reverify.phases")
-    log.setLevel(logging.DEBUG)
-    log.handlers = [clock]
+    clock = PhaseClock()
     with tempfile.TemporaryDirectory(dir=(usual := cache_folder(Settings()))) as cache:
         for kept in ("thin", "bytecode"):
             if (usual / kept).exists():
@@ -62,9 +68,7 @@ def product(warehouse: Warehouse, runs: list[Run], gpu: int) -> float:
     print(
         f"Product: {len(made)} kernels in {seconds:.1f} s, {seconds / len(made):.2f} s each. Phases, which overlap:"
     )
-    print(
-        " ", ", ".join(f"{name} {total:.1f}" for name, total in clock.seconds.most_common() if total > 0.05)
-    )
+    print(" ", clock)
     return seconds
 
 
