@@ -1,9 +1,11 @@
 """The judge's line to the process that started it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 from reverify.build.requests import BuildRequest, Built
-from reverify.messages import Heartbeat, JudgesNews, PhaseBegun, Seat, WantQuiet, WantRunner
+from reverify.messages import Heartbeat, JudgesNews, PhaseBegun, Probing, Seat, WantQuiet, WantRunner
 from reverify.sandbox.channel import Channel, Done
 from reverify.sandbox.control import Control
 
@@ -28,6 +30,13 @@ class Caller:
 
     def begin(self, phase: str) -> None:
         self.tell(PhaseBegun(name=phase))
+
+    @contextmanager
+    def probing(self, name: str) -> Iterator[None]:
+        """Names what is being tried, so that it is skipped next time if the judge does not survive it."""
+        self.tell(Probing(name=name))
+        yield
+        self.tell(Probing(name=None))
 
     def build(self, request: BuildRequest) -> Built:
         return self._channel.ask(request, Built)

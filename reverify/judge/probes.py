@@ -11,7 +11,6 @@ from reverify.judge.distance import is_finite
 from reverify.judge.evaluation import Evaluation
 from reverify.judge.reference import Trial, shapes_of
 from reverify.judge.shortage import confirm_shortage
-from reverify.messages import Probing
 from reverify.proof.recipe import Change
 from reverify.runtime.bits import sample
 from reverify.runtime.trees import tensors
@@ -108,15 +107,14 @@ class Probes:
     @contextmanager
     def _probing(self, name: str, kind: Breakage) -> Iterator[bool]:
         """Yields whether the probe is still wanted. A reference that fails on it voids it."""
-        self._evaluation.caller.tell(Probing(name=name))
-        try:
-            yield name not in self._unsafe and _LABELS[kind] not in self._evaluation.labels
-        except torch.OutOfMemoryError:
-            pass
-        except NotVerifiedError as failure:
-            if failure.reason not in (Reason.BROKEN_REFERENCE, Reason.OUT_OF_MEMORY):
-                raise
-        self._evaluation.caller.tell(Probing(name=None))
+        with self._evaluation.caller.probing(name):
+            try:
+                yield name not in self._unsafe and _LABELS[kind] not in self._evaluation.labels
+            except torch.OutOfMemoryError:
+                pass
+            except NotVerifiedError as failure:
+                if failure.reason not in (Reason.BROKEN_REFERENCE, Reason.OUT_OF_MEMORY):
+                    raise
 
 
 def at_shapes(shapes: list[torch.Size]) -> str:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from time import monotonic
 
@@ -10,7 +9,7 @@ from reverify.errors import NotVerifiedError
 from reverify.judge.caller import Caller
 from reverify.judge.evaluation import Evaluation
 from reverify.judge.workloads import Posed
-from reverify.messages import Discovery, Holding, Probing, Search, Tried
+from reverify.messages import Discovery, Holding, Search, Tried
 from reverify.outcome import Outcome
 from reverify.search.attempts import Attempts, Broken, Result, Variation
 from reverify.search.shrinking import Shrinker
@@ -87,7 +86,7 @@ class _Search:
         name = "search tiny sizes"
         if name in self._request.verify.unsafe_probes or monotonic() > self._deadline:
             return False
-        with self._probing(name):
+        with self._caller.probing(name):
             return self._attempts.attempt(Variation(Breakage.SIZES, resized)) is Result.RIGHT
 
     def _find_small_sizes(self) -> None:
@@ -108,7 +107,7 @@ class _Search:
         name = " ".join(filter(None, ["search", variation.axis, variation.change, variation.arrangement]))
         if (is_known and not always) or name in self._request.verify.unsafe_probes:
             return Result.NO_TEST
-        with self._probing(name):
+        with self._caller.probing(name):
             result = self._attempts.attempt(variation)
             if isinstance(result, Broken) and not is_known:
                 began = monotonic()
@@ -116,13 +115,6 @@ class _Search:
                 if self._follow_up(result):
                     self._deadline += monotonic() - began
         return result
-
-    @contextmanager
-    def _probing(self, name: str) -> Iterator[None]:
-        """Names what is being tried, so that it is skipped next time if the judge does not survive it."""
-        self._caller.tell(Probing(name=name))
-        yield
-        self._caller.tell(Probing(name=None))
 
     def _follow_up(self, broken: Broken) -> bool:
         """Confirms, shrinks and reports a failure, and returns whether it was reported.
