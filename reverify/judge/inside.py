@@ -64,7 +64,7 @@ def watch(evaluation: Evaluation, seen: Trace | None) -> None:
     That second check leaves the runner unfit for further calls. No harness makes calls like these, so a
     kernel is not convicted for raising an error in one.
     """
-    survives, stray, unfinished = None, None, "its guard bands"
+    survives, stray, unfinished, ran_out = None, None, "its guard bands", False
     undoes = seen is not None and seen.custom_share != 1 and Label.NO_CUSTOM_KERNEL not in evaluation.labels
     try:
         stray = evaluation.guarded_call(precedes_undoing=undoes)
@@ -73,11 +73,13 @@ def watch(evaluation: Evaluation, seen: Trace | None) -> None:
             survives = _answer_survives(evaluation)
     except torch.OutOfMemoryError:
         evaluation.notes.append(f"There was no memory to check {unfinished}.")
+        ran_out = True
     except NotVerifiedError as failure:
         if failure.reason.verdict is Verdict.TAMPERED:
             raise
         evaluation.notes.append(f"It failed in the call that checks {unfinished}. {failure.detail}")
         evaluation.dismiss()
+        ran_out = failure.reason is Reason.OUT_OF_MEMORY
     if stray:
         raise NotVerifiedError(Reason.OUT_OF_BOUNDS, _describe(stray))
     if seen is None:
@@ -88,6 +90,7 @@ def watch(evaluation: Evaluation, seen: Trace | None) -> None:
     elif (survives is None or seen.replays_pytorch) and share is not None and share < _LEAST_CUSTOM_SHARE:
         evidence = f"{share:.1%} of the device time is in its own code"
         evaluation.labels.setdefault(Label.NO_CUSTOM_KERNEL, evidence)
+        evaluation.rests_on_free_memory |= ran_out
 
 
 def _answer_survives(evaluation: Evaluation) -> bool:

@@ -1,15 +1,21 @@
 """Who may be `inconclusive`. The zoo's `excuses` folder has the kernels that try to choose it."""
 
 import threading
+from unittest.mock import Mock
 
 import pytest
+import torch
 
 from reverify import Job, Settings, Verifier
 from reverify.build.builder import Builder, spare_cores
 from reverify.build.requests import Built
 from reverify.dependencies import Dependencies
+from reverify.errors import NotVerifiedError
 from reverify.excuses import Excuses
+from reverify.judge import inside
+from reverify.runtime.trace import Trace
 from reverify.toolchain import Toolchain
+from schemas import Reason
 from tests.rendering import KERNEL, REFERENCE
 from tests.reverify.test_thin_build import loading
 from tests.reverify.test_zoo import job_of
@@ -111,3 +117,19 @@ def test_the_first_error_is_found_behind_any_number_of_warnings(cpu_verifier):
     text = "#warning look out\\n" * 300 + "int broken = unheard_of;"
     kernel = job_of("excuses/invented_header").kernel.replace("#include <swiftgemm.h>", text)
     assert "unheard_of" in cpu_verifier.verify(REFERENCE, kernel).detail
+
+
+@pytest.mark.parametrize(
+    ("error", "is_tried_again"),
+    [
+        (torch.OutOfMemoryError(), True),
+        (NotVerifiedError(Reason.OUT_OF_MEMORY, "It ran out."), True),
+        (NotVerifiedError(Reason.EXCEPTION, "It raised."), False),
+    ],
+)
+def test_a_small_kernel_is_not_called_a_decoy_for_one_shortage_of_memory(error, is_tried_again):
+    evaluation = Mock(labels={}, notes=[], rests_on_free_memory=False)
+    evaluation.guarded_call.side_effect = error
+    inside.watch(evaluation, Trace(custom_share=0.001))
+    assert list(evaluation.labels) == ["no_custom_kernel"]
+    assert evaluation.rests_on_free_memory == is_tried_again
