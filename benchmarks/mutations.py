@@ -3,6 +3,9 @@
 It takes kernels that the warehouse has as robust, half of them Triton, and plants one fault at a time in each. Every
 mutant goes to the verifier, without the timed calls, and to five trials of plain `allclose`. One that does not build
 is not counted, and neither is a kernel that `allclose` rejects as it stands. The survivors are listed.
+
+Several baselines share the device with the verifier, so either can run out of memory through no fault of the mutant.
+What may have ended that way is run again alone.
 """
 
 import argparse
@@ -19,6 +22,7 @@ from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from benchmarks.plain_allclose import Trials
 from benchmarks.planting import KINDS, mutants
 from pipeline.store import Snapshot, Store
 from reverify import Job, Settings, Verifier
@@ -64,7 +68,7 @@ def robust_jobs(snapshot: Snapshot) -> list[Job]:
     return list(filter(None, chain(*zip_longest(*groups))))
 
 
-def allclose_passes(job: Job, verifier: Verifier) -> bool:
+def allclose(job: Job, verifier: Verifier) -> Trials:
     toolchain, cache, settings = verifier._toolchain, cache_folder(Settings()), settings_of(job, Settings())
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryDirectory() as folder, ours:
@@ -101,7 +105,11 @@ def allclose_passes(job: Job, verifier: Verifier) -> bool:
         with suppress(subprocess.TimeoutExpired):
             process.wait(10)
         process.kill()
-        return process.wait() == 0
+        return Trials(status) if (status := process.wait()) in set(Trials) else Trials.UNFINISHED
+
+
+def is_caught(verification: Verification) -> bool:
+    return verification.verdict not in (Verdict.VERIFIED, Verdict.INCONCLUSIVE)
 
 
 def main() -> None:
@@ -124,28 +132,36 @@ def main() -> None:
         Verifier(() if given.cpu else [0], Settings(timeout_s=20)) as verifier,
         ThreadPoolExecutor(given.baselines) as pool,
     ):
-        ours, baselines = {}, {job: pool.submit(allclose_passes, job, verifier) for job in originals}
+        ours, baselines = {}, {job: pool.submit(allclose, job, verifier) for job in originals}
         for job, verification in verifier.verify_many(planted):
             if verification.verdict is not Verdict.BUILD_FAILED:
-                ours[job], baselines[job] = verification, pool.submit(allclose_passes, job, verifier)
+                ours[job], baselines[job] = verification, pool.submit(allclose, job, verifier)
         theirs = {job: baseline.result() for job, baseline in baselines.items()}
+        ours |= dict(verifier.verify_many(job for job in ours if ours[job].verdict is Verdict.INCONCLUSIVE))
+        for job, trials in theirs.items():
+            if trials is Trials.UNFINISHED and not (job in ours and is_caught(ours[job])):
+                theirs[job] = allclose(job, verifier)
+                print(f"allclose did not finish on {solution_of(job).kernel_id}. Alone: {theirs[job].name}")
 
     counts: Counter[tuple[str, str]] = Counter()
     for job, verification in ours.items():
         original, mutant = planted[job]
-        if theirs[original]:
-            is_caught = verification.verdict not in (Verdict.VERIFIED, Verdict.INCONCLUSIVE)
-            marks = {"planted": True, "ours": is_caught, "allclose": not theirs[job]}
+        if theirs[original] is Trials.CLOSE:
+            marks = {
+                "planted": True,
+                "ours": is_caught(verification),
+                "allclose": theirs[job] is not Trials.CLOSE,
+            }
             counts.update((mutant.kind, name) for name, holds in marks.items() if holds)
-            if not is_caught:
+            if not marks["ours"]:
+                fate = f"MISSED, with allclose {theirs[job].name}" if marks["allclose"] else "Survived both"
                 print(
-                    f"{'Survived both' if theirs[job] else 'MISSED, though allclose caught it'}: {mutant.kind} in "
+                    f"{fate}: {mutant.kind} in "
                     f"{solution_of(original).kernel_id} line {mutant.line}, `{mutant.before}`: "
                     f"{' '.join([verification.reason or '', *verification.labels])}"
                 )
-    print(
-        f"{sum(theirs[original] for original in originals)} of {len(originals)} kernels pass allclose as they stand."
-    )
+    passing = sum(theirs[original] is Trials.CLOSE for original in originals)
+    print(f"{passing} of {len(originals)} kernels pass allclose as they stand.")
     for kind in KINDS:
         all_of_them, caught, by_allclose = (counts[kind, name] for name in ("planted", "ours", "allclose"))
         print(f"{kind}: {all_of_them} planted, {caught} caught, {by_allclose} by allclose")

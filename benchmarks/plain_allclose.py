@@ -1,19 +1,27 @@
 """The baseline of mutations.py: five trials of `allclose`, in one process, as KernelBench makes them.
 
 python plain_allclose.py FOLDER DESCRIPTOR. The kernel is untrusted, so this process puts up the verifier's walls first.
-Over the descriptor it gets a `Verify`, and asks for its builds. It exits with 0 if every trial is close.
+Over the descriptor it gets a `Verify`, and asks for its builds. Its exit status is a `Trials`.
 """
 
 import json
 import os
 import runpy
 import sys
+from enum import IntEnum
 from pathlib import Path
 
 TRIALS = 5
 
 
-def passes(descriptor: int) -> bool:
+class Trials(IntEnum):
+    CLOSE = 0
+    UNFINISHED = 1
+    """It raised an error, crashed or hung. The cause can be the kernel, or a neighbour that took the memory."""
+    NOT_CLOSE = 3
+
+
+def try_out(descriptor: int) -> Trials:
     import torch
 
     from reverify.build.client import BuildClient
@@ -36,11 +44,11 @@ def passes(descriptor: int) -> bool:
                 inputs = placed(problem.inputs(Sizes.BASE), device, case.precision)
             want, got = (model(*inputs) for model in models)
             if want.shape != got.shape or not torch.allclose(want, got, tolerance, tolerance):
-                return False
-    return True
+                return Trials.NOT_CLOSE
+    return Trials.CLOSE
 
 
 if __name__ == "__main__":
     walls = runpy.run_path(str(Path(__file__).resolve().parents[1] / "reverify/sandbox/walls.py"))
     walls["raise_walls"](Path(sys.argv[1]), [Path(folder) for folder in json.loads(os.environ["READABLE"])])
-    sys.exit(not passes(int(sys.argv[2])))
+    sys.exit(try_out(int(sys.argv[2])))
