@@ -1,6 +1,8 @@
 """Processes that have opened a device ahead of need, which takes about a second."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from reverify.devices import Device
 from reverify.errors import NotVerifiedError, SetupError
@@ -45,13 +47,9 @@ class Spares:
             self._judge = self._seated(Seat.JUDGE)
 
     def take(self, seat: Seat) -> Worker:
-        """Once the device has been opened, a process that fails to open it may only have found its memory full."""
         for _ in range(_MOST_TRIES - 1):
-            try:
+            with self._forgiving_a_failed_start():
                 return self._take(seat)
-            except SetupError:
-                if not self._has_opened:
-                    raise
             self.await_all()
             if not len(self) and self._device_is_full():
                 detail = f"{self._device.name} has too little free memory to start a process on it."
@@ -59,19 +57,25 @@ class Spares:
         return self._take(seat)
 
     def await_all(self) -> None:
-        """Waits until each is ready or has failed. A failure is no error once the device has been opened."""
+        """Waits until each is ready or has failed."""
         self._drop_the_dead()
         for worker in self._all():
-            try:
+            with self._forgiving_a_failed_start():
                 self._await_ready(worker)
-            except SetupError:
-                if not self._has_opened:
-                    raise
         self._drop_the_dead()
 
     def close(self) -> None:
         for worker in self._all():
             worker.end()
+
+    @contextmanager
+    def _forgiving_a_failed_start(self) -> Iterator[None]:
+        """Once the device has been opened, a process that fails to open it may only have found its memory full."""
+        try:
+            yield
+        except SetupError:
+            if not self._has_opened:
+                raise
 
     def _take(self, seat: Seat) -> Worker:
         self._drop_the_dead()
