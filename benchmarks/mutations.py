@@ -33,7 +33,7 @@ from reverify.preflight import Builds
 from reverify.sandbox.channel import Channel, GarbledError
 from reverify.sandbox.launcher import readable_folders
 from reverify.verifier import cache_folder
-from schemas import Stage, Verdict, Verification
+from schemas import Reason, Stage, Verdict, Verification
 
 _MOST_BYTES = 2**31  # several baselines share the device
 _BASELINE_TIMEOUT_S = 90
@@ -137,7 +137,7 @@ def main() -> None:
             if verification.verdict is not Verdict.BUILD_FAILED:
                 ours[job], baselines[job] = verification, pool.submit(allclose, job, verifier)
         theirs = {job: baseline.result() for job, baseline in baselines.items()}
-        ours |= dict(verifier.verify_many(job for job in ours if ours[job].verdict is Verdict.INCONCLUSIVE))
+        ours |= dict(verifier.verify_many(job for job in ours if ours[job].reason is Reason.OUT_OF_MEMORY))
         for job, trials in theirs.items():
             if trials is Trials.UNFINISHED and not (job in ours and is_caught(ours[job])):
                 theirs[job] = allclose(job, verifier)
