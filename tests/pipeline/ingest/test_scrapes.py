@@ -135,7 +135,7 @@ def test_what_is_no_trace_is_listed_with_a_reason(tmp_path):
         "empty": "",
         "binary": bytes(range(256)) * 4,
         "notes": "Nothing here.",
-        "deep": '{"a":' * 5000,
+        "deep": '{"a":' * 5000 + "1" + "}" * 5000,
         "ok": Run().scrape(),
     }
     report = Warehouse(tmp_path / "warehouse").ingest(write(tmp_path / "logs", files))
