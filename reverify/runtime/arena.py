@@ -19,6 +19,8 @@ _LEAST_ALIGNMENT = 512  # as torch's allocator aligns
 MOST_ALIGNMENT = 2**25
 """A large tensor starts where an allocation of its own would. Elsewhere, work on it takes up to 20% longer."""
 CPU = torch.device("cpu")
+_CLOSE_ON_EXEC, _ALLOW_SEALING = 1, 2  # of memfd_create
+_ADD_SEALS, _NO_MORE_SEALS, _NO_SHRINKING = 1033, 1, 2  # of fcntl
 
 
 class Ticket(Record):
@@ -57,10 +59,7 @@ class Arena:
                     Ticket(name=name, size=size, handle=handle), address, device, lambda: driver.free(address)
                 )
             driver.free(address)
-        descriptor = os.memfd_create("arena", os.MFD_ALLOW_SEALING | os.MFD_CLOEXEC)
-        os.ftruncate(descriptor, size)
-        fcntl.fcntl(descriptor, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL)
-        return cls.attach(Ticket(name=name, size=size), [descriptor], CPU)
+        return cls.attach(Ticket(name=name, size=size), [_sealed_memory(size)], CPU)
 
     @classmethod
     def attach(cls, ticket: Ticket, descriptors: Sequence[int], device: torch.device) -> Self:
@@ -126,6 +125,17 @@ def is_bytewise(tensor: Tensor, slot: Slot) -> bool:
 
 def bytes_needed(tree: Any) -> int:
     return sum(_size(tensor) + _alignment(tensor) for tensor in tensors(tree))
+
+
+def _sealed_memory(size: int) -> int:
+    """A descriptor of host memory that nobody can shrink."""
+    libc = ctypes.CDLL(None, use_errno=True)  # conda's Python has no `os.memfd_create`
+    descriptor: int = libc.memfd_create(b"arena", _CLOSE_ON_EXEC | _ALLOW_SEALING)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    os.ftruncate(descriptor, size)
+    fcntl.fcntl(descriptor, _ADD_SEALS, _NO_MORE_SEALS | _NO_SHRINKING)
+    return descriptor
 
 
 def _size(tensor: Tensor) -> int:

@@ -1,6 +1,7 @@
 """Only the records that a receiver expects get through, and they arrive as they were sent."""
 
 import math
+import os
 import pickle
 import socket
 import struct
@@ -66,3 +67,13 @@ def test_a_layout_cannot_reach_outside_its_arena(offset, stride, arena):
     slot = Slot(memory=ArenaName.OUTPUTS, offset=offset, shape=[2], strides=[stride], dtype="float32")
     with pytest.raises(ValueError, match="outside the arena"):
         arena.read(slot, CPU)
+
+
+def test_an_arena_cannot_be_shrunk_even_where_python_lacks_the_calls_as_condas_does(monkeypatch):
+    monkeypatch.delattr("os.memfd_create", raising=False)
+    monkeypatch.delattr("fcntl.F_ADD_SEALS", raising=False)
+    arena = Arena.create(ArenaName.OUTPUTS, 2**16, CPU)
+    with pytest.raises(PermissionError):
+        os.ftruncate(arena.descriptors[0], 1)
+    assert not os.get_inheritable(arena.descriptors[0])
+    arena.release()
