@@ -79,7 +79,7 @@ class _Runner:
         self._effects: list[int] = []
         self._constants: set[int] = set()
         self._result: Any = None
-        self._has_events = False
+        self._has_events = self._was_called = False
         self._shares_outputs = True
         """False once a call has returned an output that the judge cannot reach.
 
@@ -157,7 +157,7 @@ class _Runner:
             arguments = init_arguments(contract_of(case).open_problem(case, device), device, case.precision)
         else:
             arguments = self._arenas[ArenaName.INPUTS].read(order.arguments, device, copy=True)
-        self._model, self._effects = None, order.effects
+        self._model, self._effects, self._was_called = None, order.effects, False
         self._model = build_model(self._model_class, arguments, device, case, varied=order.varied)
         shapes = {name: list(weight.shape) for name, weight in weights_of(self._model).items()}
         return orders.Constructed(weight_shapes=shapes, has_own_loader=has_own_loader(self._model))
@@ -179,6 +179,11 @@ class _Runner:
             inputs = map_tensors(lambda tensor: arranged(tensor, arrangement), inputs)
         if isinstance(self._device, Gpu) and self._device.can_queue:
             kernels.soil_shared_memory()
+            if self._was_called and not order.trace:
+                self._device.hold_streams()
+            else:  # a first call may record a graph, and a trace must hold only the model's launches
+                self._device.synchronize()
+        self._was_called = True
         launched: list[MachineCode] = []
         if order.trace:
             with languages.noting_launches(launched):

@@ -12,6 +12,7 @@ from reverify.runtime.orders import Drill
 
 _MULTIPROCESSORS, _MOST_SHARED_BYTES = 16, 97  # attributes of a device
 _DYNAMIC_SHARED_BYTES = 8  # an attribute of a function
+_TO_QUEUE_NS = 500_000
 _GARBAGE = 0x4B4B4B4B  # large but finite in every float type, since padding is often multiplied by zero
 
 
@@ -38,12 +39,14 @@ def soil_shared_memory() -> None:
     """Leave garbage in every multiprocessor's shared memory, as an earlier kernel would in a real program.
 
     A runner launches little else, so a kernel that reads before it writes would otherwise find zeros or its own data.
+    Another process's turn on the GPU can clear the garbage. So it is only queued, behind a pause in which the caller
+    can queue its own launches.
     """
     size = driver.device_attribute(_MOST_SHARED_BYTES)
     driver.call("cuFuncSetAttribute", load()["soil"], _DYNAMIC_SHARED_BYTES, size)
     blocks = 2 * driver.device_attribute(_MULTIPROCESSORS)
+    launch("pause", _TO_QUEUE_NS)
     launch("soil", size, _GARBAGE, blocks=blocks, threads=256, shared_bytes=size)
-    driver.synchronize()
 
 
 def rehearsed(drill: Drill) -> Callable[[], None]:

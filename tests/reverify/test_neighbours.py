@@ -1,4 +1,4 @@
-"""Another process can take the device's memory and give it back at any moment. That must convict no kernel."""
+"""Another process can take the device or its memory at any moment. That must change no verdict."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from reverify.evaluator import Evaluator
 from reverify.spares import Spares
 from schemas import Solution, Stage
 from tests.rendering import KERNEL, REFERENCE
-from tests.reverify.test_clocks_on_a_gpu import tenant
+from tests.reverify.test_clocks_on_a_gpu import TENANT, tenant
 from tests.reverify.test_zoo import job_of
 
 RUNS_OUT = "raise torch.OutOfMemoryError('CUDA out of memory. Tried to allocate 20.00 MiB')\n        return"
@@ -67,6 +67,13 @@ def test_a_process_that_keeps_filling_the_gpu_convicts_no_kernel(gpu_verifier):
     with tenant(HOG):
         reasons = [gpu_verifier.submit(job).result().reason for _ in range(8)]
     assert set(reasons) <= {"checked_only", "out_of_memory"}
+
+
+@pytest.mark.gpu
+def test_a_busy_process_hides_no_read_of_unwritten_shared_memory(gpu_verifier):
+    job = job_of("fake_correctness/shared_memory_unwritten").model_copy(update={"until": Stage.CHECKED})
+    with tenant(TENANT.format(pause_s=0, calls=50)):
+        assert {gpu_verifier.submit(job).result().verdict for _ in range(5)} == {"wrong"}
 
 
 def failing_to_open(patch, count):
