@@ -1,5 +1,6 @@
 """Timing the kernel and the reference in turns, on new values each time."""
 
+import math
 import os
 import random
 from collections.abc import Iterable
@@ -73,12 +74,13 @@ class Samples:
         if in_several_processes and self.are_brief:
             return reached(_ENOUGH_IF_BRIEF)
         *_, noise, doubt = self.runtime.speedup()
+        noise_of_mean = noise / math.sqrt(self.workloads)  # only that is worth a longer budget
         is_witnessed = self.runtime.kernel[-1].clock is Clock.WITNESS and not self.runtime.host_paced
         if is_witnessed and len(self.runtime) >= _FEWEST_TO_KNOW_NOISE and noise < min(doubt, _WIDEST):
             return True  # more samples would hardly narrow the interval
-        if noise > _NARROW and device == "cuda" and self.runtime.host_paced:
+        if noise_of_mean > _NARROW and device == "cuda" and self.runtime.host_paced:
             return reached(_ENOUGH_IF_HOST_PACED)
-        if noise > _WIDE and device == "cuda":
+        if noise_of_mean > _WIDE and device == "cuda":
             return reached(_ENOUGH_IF_WIDE)
         return reached(_ENOUGH[device]) or (noise < _NARROW and reached(_ENOUGH_IF_NARROW))
 

@@ -15,13 +15,11 @@ from reverify.timing.stopwatch import Stopwatch
 class Twin:
     """Its methods raise NotVerifiedError if its process fails."""
 
-    def __init__(self, caller: Caller, device: OpenDevice, timeout_s: float, *, is_shared: bool) -> None:
-        """`is_shared` says that there are several workloads."""
+    def __init__(self, caller: Caller, device: OpenDevice, timeout_s: float) -> None:
         self.stopwatch: Stopwatch | None = None
         self._caller = caller
         self._device = device
         self._timeout_s = timeout_s
-        self._is_shared = is_shared
         self._candidate: Candidate | None = None
         self._case: Case | None = None
 
@@ -33,8 +31,7 @@ class Twin:
     def hold(self, reference: Reference, problem: Qualification, trial: Trial) -> None:
         """Make it ready to time this workload. `trial` is an answered one."""
         assert self.stopwatch
-        busy_us = 0.0 if self._is_shared else problem.trace.busy_us or 0.0
-        self.stopwatch.calibrate_for(problem, max(busy_us, SHORTEST_US))
+        self.stopwatch.calibrate_for(problem, max(problem.trace.busy_us or 0.0, SHORTEST_US))
         if self._case is (case := reference.case):
             return
         candidate = self.stopwatch.candidate

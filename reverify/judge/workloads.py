@@ -58,7 +58,7 @@ class Workloads:
         languages.install(builds, [Solution.of(given.source, given.files or ())])
         self._caller = caller
         self._device = device
-        self._twin = Twin(caller, device, request.settings.timeout_s, is_shared=len(request.cases) > 1)
+        self._twin = Twin(caller, device, request.settings.timeout_s)
         self._posed: dict[int, Posed] = {}
 
     def pose(self, request: Verify) -> list[Posed]:

@@ -52,9 +52,13 @@ class Calibration(NamedTuple):
     obstacle: Obstacle | None = None
 
 
-def calibrate(rig: Rig, candidate: Candidate, shortest_us: float) -> Calibration:
-    """`shortest_us` is the least that a call in this runner could take. The shorter, the more gaps are averaged."""
-    wanted = min(max((_SCATTER_US / (_WANTED_SHARE * shortest_us)) ** 2, _FEW), _MANY)
+def gaps_wanted(shortest_us: float) -> float:
+    """How many empty gaps to average, for calls that take at least this long."""
+    return min(max((_SCATTER_US / (_WANTED_SHARE * shortest_us)) ** 2, _FEW), _MANY)
+
+
+def calibrate(rig: Rig, candidate: Candidate, wanted: float) -> Calibration:
+    """It averages `wanted` gaps."""
     gaps: list[float] = []
     voids = gaps_seen = 0
     while len(gaps) < wanted and voids <= _MOST_VOIDS + len(gaps) / 2:
@@ -115,9 +119,11 @@ def excess_us(
     references_us = beyond_events_us(references_turn) if references_turn else None
     copied_bytes = problem.output_bytes if references_us is None else problem.moved_bytes // 2
     copy = Drill(copy_bytes=min(max(copied_bytes, 4), _MOST_DRILL_BYTES))
-    empty_us, copys_us = (
-        beyond_events_us(partial(Turn, candidate, [], drill=drill, events=True)) for drill in (Drill(), copy)
-    )
+    known = witness.beyond_events_us
+    for drill in (Drill(), copy):
+        if known.get(drill) is None:
+            known[drill] = beyond_events_us(partial(Turn, candidate, [], drill=drill, events=True))
+    empty_us, copys_us = known[Drill()], known[copy]
     if empty_us is None or copys_us is None:
         return 0.0
     least_us = copys_us if references_us is None else min(copys_us, references_us)

@@ -10,7 +10,7 @@ from reverify.judge.qualification import Qualification
 from reverify.judge.reference import Trial
 from reverify.runtime.device import Gpu, OpenDevice
 from reverify.runtime.orders import Method
-from reverify.timing.calibration import Obstacle, calibrate, empty_trip_us, launch_us
+from reverify.timing.calibration import Obstacle, calibrate, empty_trip_us, gaps_wanted, launch_us
 from reverify.timing.clock import ClockReading, Timer
 from reverify.timing.rig import Rig, rig_on
 from reverify.timing.round_trip import RoundTripClock
@@ -52,6 +52,8 @@ class _Clocks(NamedTuple):
     witness: Witness | None = None
     obstacle: Obstacle | None = None
     empty_gap_us: float = 0.0
+    gaps: float = 0.0
+    """How many gaps its calibration was to average."""
 
 
 class Stopwatch:
@@ -86,12 +88,16 @@ class Stopwatch:
         return self._clocks.obstacle
 
     def calibrate_for(self, problem: Qualification, shortest_us: float) -> None:
-        """It turns to that workload too. `shortest_us` is the least that a call on one of its size could take."""
+        """It turns to that workload too. `shortest_us` is the least that a call on it could take.
+
+        An earlier calibration serves, unless this workload wants one that is much finer.
+        """
         if rig := self._rig:
             rig.problem_is_small = problem.is_small
-            if problem.is_small not in self._calibrated:
+            earlier, gaps = self._calibrated.get(problem.is_small), gaps_wanted(shortest_us)
+            if earlier is None or gaps > 2 * earlier.gaps:
                 with self.candidate.pinned():
-                    self._calibrated[problem.is_small] = self._calibrate(rig, shortest_us)
+                    self._calibrated[problem.is_small] = self._calibrate(rig, gaps)._replace(gaps=gaps)
             clocks = self._calibrated[problem.is_small]
             if clocks.witness and problem.has_tiny_launches and self.launch_us is None:
                 with self.candidate.pinned():
@@ -138,11 +144,11 @@ class Stopwatch:
             self.candidate.expect_calls_of(reading.honest_us)
         return reading
 
-    def _calibrate(self, rig: Rig, shortest_us: float) -> _Clocks:
-        calibration = calibrate(rig, self.candidate, shortest_us)
+    def _calibrate(self, rig: Rig, gaps: float) -> _Clocks:
+        calibration = calibrate(rig, self.candidate, gaps)
         if calibration.obstacle:  # one of our own processes may have been starting
             self._caller.await_quiet()
-            calibration = calibrate(rig, self.candidate, shortest_us)
+            calibration = calibrate(rig, self.candidate, gaps)
         guarded = calibration.obstacle is not Obstacle.NO_TURNS
         timers: dict[Method, Timer] = {
             method: WallClock(rig, method, calibration.overheads, guarded=guarded)

@@ -8,7 +8,7 @@ and all that its device did lies in the gap. The gap is a constant longer than t
 import math
 
 from reverify.runtime.gate import Signal
-from reverify.runtime.orders import Method
+from reverify.runtime.orders import Drill, Method
 from reverify.timing.clock import SHORTEST_US, ClockReading
 from reverify.timing.rig import Rig
 from reverify.timing.spinner import pause, poll
@@ -61,6 +61,8 @@ class Witness:
         )
         self.excess_us = 0.0
         """How much more the changes of context cost after a call that moves as much memory as this problem's."""
+        self.beyond_events_us: dict[Drill, float | None] = {}
+        """For each drill that was measured, how much longer its gap was than the runner's own events."""
 
     def time(self, turn: Turn) -> ClockReading | None:
         if (gap_us := read_gap(self._rig, turn, turn.candidate.patience_s)) is None:

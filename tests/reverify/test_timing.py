@@ -55,6 +55,14 @@ def test_sampling_stops_once_the_noise_is_below_what_the_calibration_leaves(scat
     assert Samples(Series(*sides)).are_enough(1.0, "cuda", in_several_processes=True) is enough
 
 
+@pytest.mark.parametrize(("workloads", "enough"), [(1, False), (16, True)])
+def test_a_longer_budget_is_spent_only_while_the_mean_of_the_workloads_is_noisy(workloads, enough):
+    chance = random.Random(0)
+    sides = ([witnessed(chance.gauss(40, 1)) for _ in range(8)] for _ in range(2))
+    samples = Samples(Series(*sides), workloads=workloads)
+    assert samples.are_enough(2 / workloads, "cuda", in_several_processes=False) is enough
+
+
 @pytest.mark.parametrize(
     ("kernel_us", "reference_us", "doubt_us", "could_be_equal"),
     [
