@@ -13,6 +13,7 @@ from schemas.record import Record
 R = TypeVar("R", bound=Record)
 Rule = Callable[[list[Any]], object]
 
+_MOST_NAMED = 2
 _WORST_FIRST = (
     Verdict.TAMPERED,
     Verdict.BUILD_FAILED,
@@ -103,10 +104,15 @@ def _detail(results: Sequence[tuple[Workload, Outcome]], total: int) -> str | No
         for line in filter(None, (outcome.detail or "").split("\n")):
             holders[line].append(workload)
     lines = (
-        line if len(workloads) == total else f"{line} [workload {'; '.join(map(_named, workloads))}]"
+        line if len(workloads) == total else f"{line} [workload {_listed(workloads)}]"
         for line, workloads in holders.items()
     )
     return "\n".join(lines) or None
+
+
+def _listed(workloads: list[Workload]) -> str:
+    others = len(workloads) - _MOST_NAMED
+    return "; ".join([*map(_named, workloads[:_MOST_NAMED]), *[f"and {others} more"] * (others > 0)])
 
 
 def _named(workload: Workload) -> str:

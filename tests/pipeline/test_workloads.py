@@ -9,6 +9,9 @@ import pytest
 
 from pipeline import Warehouse
 from reverify import Settings
+from reverify.aggregation import combined
+from reverify.outcome import Outcome
+from schemas import Reason, Workload
 from tests.rendering import KERNEL, REFERENCE, Run
 from tests.reverify.test_zoo import ZOO
 from tests.warehouses import ask, cli, contents, ingested, rows, write
@@ -188,3 +191,9 @@ def test_an_unknown_harness_is_refused_with_the_known_ones(tmp_path):
     for arguments in (["ingest", "raw_logs"], ["reverify", "--cpu"]):
         done = cli(*arguments, "--harness", "mine", "--warehouse", tmp_path)
         assert (done.returncode, "kernelbench-v0" in done.stderr) == (2, True)
+
+
+def test_a_detail_names_the_first_few_workloads_that_it_holds_for():
+    outcomes = [*[Outcome(Reason.EXCEPTION, "It raised.")] * 5, Outcome()]
+    results = [(Workload(workload_id=str(number)), outcome) for number, outcome in enumerate(outcomes)]
+    assert combined(results).detail == "It raised. [workload 0; 1; and 3 more]"
