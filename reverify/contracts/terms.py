@@ -51,6 +51,8 @@ class Terms:
     """Whether the kernel must leave in its inputs what the reference leaves there."""
     weights_are_inputs: bool = False
     """Whether a call's inputs include weights that the harness fills with ones or zeros."""
+    is_given_a_seed: bool = False
+    """Whether a problem seeds its own generators, from a seed that the workload states."""
 
 
 # ScalingIntelligence/KernelBench, src/kernelbench/eval.py.
@@ -119,5 +121,6 @@ HARNESSES = {
         casts_integers=False,
         compares_tuples=True,
         inputs_are_answers=False,
+        is_given_a_seed=True,
     ),
 }

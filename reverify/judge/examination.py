@@ -4,6 +4,7 @@ Each workload is checked, timed, probed and guarded. The last one is traced too,
 launches for good.
 """
 
+import gc
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -62,8 +63,10 @@ class Examination:
         """The caller gets a `Finding` for each workload that is reached."""
         try:
             for posed in self._workloads:
-                if (failed := self._examine(posed)) and ends_the_job(failed):
-                    break
+                if failed := self._examine(posed):
+                    gc.collect()  # the failure's traceback holds that workload's tensors
+                    if ends_the_job(failed):
+                        break
             self._look_for_own_code_elsewhere()
         finally:
             if self._latest:

@@ -1,6 +1,7 @@
 """A problem's reference: its inputs, its answers, and the same answers in fp64."""
 
 import copy
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -69,8 +70,8 @@ class Reference:
         self.changes: list[int] = []
         """The positions of all those that a call gives other values."""
         self.random = False
-        self.seeds_itself = False
-        """Whether it would give the same inputs every time, so that a kernel could remember the answer."""
+        self.seeds_itself = case.terms.is_given_a_seed
+        """Whether its inputs follow from seeds that a kernel could know, so that it could remember the answers."""
         self.tf32 = False
         """Whether matrix products may use TF32. Convolutions may anyway, by PyTorch's default."""
         self.peak_memory_bytes: int | None = None
@@ -150,6 +151,8 @@ class Reference:
         )
 
     def redraw(self, draw: Draw) -> Trial:
+        # A failure that was caught can hold its trial in a cycle. Collecting only the young objects is cheap.
+        gc.collect(1)
         with self._blamed():
             inputs = self._get_inputs(draw)
             _check_carried(inputs, "inputs")

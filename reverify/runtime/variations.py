@@ -1,5 +1,6 @@
 """Other values and other layouts for a problem's inputs. Scripts carry this file's text, so it needs only torch."""
 
+import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -100,7 +101,22 @@ def own_seeds_ignored() -> Iterator[None]:
             stack.enter_context(mock.patch(name, return_value=torch.default_generator))
         for name in ("random.seed", *["numpy.random.seed"] * ("numpy" in sys.modules)):
             stack.enter_context(mock.patch(name))
+        stack.enter_context(mock.patch.object(random, "Random", _drawing_its_seed(random.Random)))
+        if numpys := sys.modules.get("numpy.random"):
+            default_rng = numpys.default_rng
+            fresh: dict[str, Any] = {
+                "default_rng": lambda *_, **__: default_rng(random.getrandbits(64)),
+                "RandomState": _drawing_its_seed(numpys.RandomState),
+            }
+            stack.enter_context(mock.patch.multiple(numpys, **fresh))
         yield
+
+
+def _drawing_its_seed(generator: Any) -> type:
+    def start(self: object, *_: object, **__: object) -> None:
+        generator.__init__(self, random.getrandbits(32))
+
+    return type(generator.__name__, (generator,), {"__init__": start})
 
 
 class _WithoutGenerators(TorchFunctionMode):

@@ -18,6 +18,17 @@ SOL, FLASHINFER, GPUMODE = EXAMPLES = [
     ROOT / "raw_logs" / f"example_{name}" for name in ("sol_execbench", "flashinfer_bench", "gpumode")
 ]
 SCALED = "def run(x, norm_weight, scale):\n    y = x * norm_weight * scale\n    {}\n    return y\n"
+# Python collects cycles by the number of objects, and not by their size, so it may as well never do so.
+COUNTS_ITS_INPUTS = """
+import gc, sys, weakref
+gc.disable()
+made, make = vars(sys).setdefault("made", []), generate_input
+
+def generate_input(size, seed):
+    assert sum(one() is not None for one in made) < 2
+    made.append(weakref.ref((values := make(size, seed).cpu()).untyped_storage()))
+    return values
+"""
 
 
 @pytest.fixture(scope="module")
@@ -73,9 +84,45 @@ def test_a_task_that_makes_its_seed_a_value_is_tested_on_seeds_as_small_as_its_o
 ):
     task = shutil.copytree(GPUMODE, tmp_path / "task")
     change(task / "reference.py", "values.to(", "(values / 50 + seed).to(")
-    result = verify(cpu_verifier, task, "import torch\ncustom_kernel = lambda data: torch.arange(len(data))")
-    assert result.measurements[0].verdict is Verdict.WRONG
+    change(task / "reference.py", "    values = ", "    assert seed < 2**15\n    values = ")
+    kernel = "import torch\ncustom_kernel = lambda data: torch.arange(len(data))"
+    result = cpu_verifier.verify(read_problem(task, None)[0], kernel)
+    assert [one.verdict for one in result.measurements] == [Verdict.WRONG] * 2
     assert run_alone(result.counterexamples[0].script).returncode == 1
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "torch.rand(size, generator=torch.Generator().manual_seed(seed % 2))",
+        "numpy.random.default_rng(seed % 2).random(size)",
+        "numpy.random.RandomState(seed % 2).rand(size)",
+        "random.Random(seed % 2).sample(range(size), size)",
+    ],
+    ids=["torch", "numpy", "old numpy", "random"],
+)
+def test_a_task_with_few_seeds_still_gets_new_values_on_every_draw(values, cpu_verifier, tmp_path):
+    task = shutil.copytree(GPUMODE, tmp_path / "task")
+    with (task / "reference.py").open("a") as file:
+        file.write(f"import numpy, random\ngenerate_input = lambda size, seed: torch.as_tensor({values})\n")
+    kernel = (
+        "seen = []\ndef custom_kernel(data):\n    assert len(seen) > 4 or data.tolist() not in seen\n"
+        "    seen.append(data.tolist())\n    return data.argsort()\n"
+    )
+    assert verify(cpu_verifier, task, kernel).passed
+
+
+def test_the_tensors_of_a_failed_workload_are_freed_before_the_next(cpu_verifier, tmp_path):
+    task = shutil.copytree(GPUMODE, tmp_path / "task")
+    change(
+        task / "task.yml",
+        "tests:\n",
+        "tests:\n" + "".join(f'  - {{"size": {n}, "seed": 1}}\n' for n in range(9, 13)),
+    )
+    with (task / "reference.py").open("a") as file:
+        file.write(COUNTS_ITS_INPUTS)
+    result = verify(cpu_verifier, task, "def custom_kernel(data):\n    return data.argsort().flip(0)\n")
+    assert [one.verdict for one in result.measurements] == [Verdict.WRONG] * 6
 
 
 def test_custom_inputs_are_told_of_axes_that_only_the_workload_has(sol, cpu_verifier, run_alone):
