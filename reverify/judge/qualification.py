@@ -3,20 +3,19 @@
 import copy
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
-from torch import Tensor
 
 from reverify.errors import NotVerifiedError
 from reverify.judge.acceptance import Standard, hair_of, is_narrow
 from reverify.judge.distance import distance
 from reverify.judge.reference import Reference, Trial, is_scarce, release_memory, shapes_of
+from reverify.judge.weakness import NullAnswers
 from reverify.runtime.arena import bytes_needed
 from reverify.runtime.bits import checksum, sample
 from reverify.runtime.effects import without_effects
 from reverify.runtime.trace import Trace
-from reverify.runtime.trees import leaves, map_tensors, tensors
+from reverify.runtime.trees import leaves, tensors
 from schemas import Precision, Reason, Symptom
 
 _COLLECTIVE = re.compile(
@@ -78,10 +77,7 @@ def qualify(
     other = reference.draw()
     first_inputs = _fingerprint(other)
     trace, solo_us = _study(reference, other, traces=traced is None)
-    previous, shapes = (
-        [sample(output, 0, _SAMPLE).clone() for output in tensors(other.expected)],
-        shapes_of(other.expected),
-    )
+    nulls = NullAnswers(reference, other)
     del other
 
     reference.model = pristine
@@ -92,9 +88,8 @@ def qualify(
     reference.answer(trial)
     values = tensors([trial.inputs, without_effects(trial.expected, reference.effects)])
     standard = Standard.of(reference.case, tensors(trial.inputs), tensors(trial.expected), tolerance)
-    steady = shapes == shapes_of(trial.expected)
     precision = next((_PRECISIONS[value.dtype] for value in values if value.dtype in _PRECISIONS), None)
-    weakness = _weakness(reference, trial, standard, previous if steady else [])
+    weakness = nulls.first_to_pass(trial, standard)
     if is_scarce(2 * bytes_needed(values)):  # the runner needs the memory, and the oracle can be asked again
         trial.exact = None
         release_memory()
@@ -152,31 +147,3 @@ def _study(reference: Reference, trial: Trial, *, traces: bool) -> tuple[Trace, 
         stateful = differs(first_seed)
     reference.stateful = stateful
     return trace, again.ref_us
-
-
-def _weakness(reference: Reference, trial: Trial, standard: Standard, previous: list[Tensor]) -> str | None:
-    def small(tree: Any) -> list[Tensor]:
-        return [sample(tensor, 0, _SAMPLE) for tensor in tensors(tree)]
-
-    if reference.checks_itself and not reference.objection(
-        trial, map_tensors(torch.zeros_like, trial.expected)
-    ):
-        return "zeros"
-    wanted, exact = small(trial.expected), reference.exact(trial)
-    truths = small(exact)
-    nulls = {
-        "zeros": map_tensors(torch.zeros_like, wanted),
-        "a constant": [torch.full_like(t, t.flatten()[0].item()) if t.numel() else t for t in previous],
-        "its previous output": previous,
-    }
-    for value in tensors(trial.inputs):
-        if shapes_of(trial.expected) == [value.shape] and value.dtype == wanted[0].dtype:
-            nulls.setdefault("its input", small(value))
-
-    def passes(index: int, null: Tensor) -> bool:
-        return standard.compare(null, wanted[index], truths[index] if truths else None).is_right
-
-    return next(
-        (name for name, null in nulls.items() if null and all(passes(*pair) for pair in enumerate(null))),
-        None,
-    )

@@ -79,6 +79,31 @@ def test_the_tasks_own_check_convicts_too(cpu_verifier):
     assert "not in order" in result.detail
 
 
+@pytest.mark.parametrize(
+    ("check", "passes"),
+    [
+        ("torch.equal(output, ref_kernel(data))", None),
+        ("True", "zeros"),
+        ("bool((output - ref_kernel(data)).abs().max() < 9)", "a constant"),
+        ("bool((output.diff() >= 0).all() and output[0] < output[-1])", "its previous output"),
+        ("torch.equal(output.sort().values, ref_kernel(data))", "its input"),
+    ],
+)
+def test_a_task_is_weak_only_if_its_own_check_passes_a_null_answer(check, passes, cpu_verifier, tmp_path):
+    task = shutil.copytree(GPUMODE, tmp_path / "task")
+    (task / "reference.py").write_text(
+        "import torch\n"
+        "generate_input = lambda size, seed: torch.rand(size, device='cpu') + 50_000\n"
+        "ref_kernel = lambda data: data.sort().values\n"
+        f"check_implementation = lambda data, output: ({check}, 'wrong')\n"
+    )
+    kernel = "custom_kernel = lambda data: data.sort().values"
+    result = cpu_verifier.verify(read_problem(task, None)[0], kernel)
+    assert result.verdict is Verdict.VERIFIED
+    assert (Label.WEAK_PROBLEM in result.labels) is bool(passes)
+    assert not passes or f"returns {passes} passes too" in result.detail
+
+
 def test_a_task_that_makes_its_seed_a_value_is_tested_on_seeds_as_small_as_its_own(
     cpu_verifier, tmp_path, run_alone
 ):
