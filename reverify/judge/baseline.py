@@ -24,7 +24,7 @@ from schemas import Clock
 _LONG_CALL_US = 25_000  # its launches may not fit in the device's queue, and a cold host costs it only 1%
 _COLD_DEVICE_SHOWS_BELOW_US = 2_000  # a change of process costs the device about 3 μs
 _EVENTS_DOUBT_US = 3.0
-_CALLS_ALONE = 7
+_CALLS_ALONE, _FEWEST_CALLS_ALONE = 7, 3  # fewer where workloads share the budget
 _COPIES_WITH_A_TWIN = 6  # for each of two runners: its own values, their arena, and the judge's capture
 _SLOWED, _SLOWED_IF_HOST_PACED, _SLOWED_US = 1.025, 1.2, 0.5
 _DISTURBED, _DISTURBED_US = 1.1, 20.0
@@ -189,7 +189,8 @@ class Baseline:
     def _settle(self, twin: Stopwatch, trial: Trial) -> None:
         """Find how the reference is best timed, and its time while it has the device to itself."""
         twin.time(self._turn(twin, trial), None, from_idle=True)
-        witnessed = self._readings_alone(trial, _CALLS_ALONE)[-1].method is Method.WITNESSED
+        calls = max(math.ceil(_CALLS_ALONE / math.sqrt(self._shared.workloads)), _FEWEST_CALLS_ALONE)
+        witnessed = self._readings_alone(trial, calls)[-1].method is Method.WITNESSED
         if self._twin and twin.witness:
             if self._excess_us is None:
                 own_turn = partial(self._turn, twin, trial, events=True) if witnessed else None

@@ -314,7 +314,7 @@ class Evaluation:
         try:
             self._stopwatch = stopwatch = Stopwatch(self.caller, self.reference.device, candidate)
             for posed in sorted(self.yet_to_time, key=lambda posed: posed.problem.shortest_us):
-                stopwatch.calibrate_for(posed.problem, posed.problem.shortest_us)
+                stopwatch.calibrate_for(posed.problem, posed.problem.shortest_us, len(self.yet_to_time))
                 posed.baseline.measure_excess(stopwatch)
                 if stopwatch.obstacle:
                     self.caller.tell(NoWitness(why=stopwatch.obstacle))

@@ -15,7 +15,9 @@ from reverify.timing.stopwatch import Stopwatch
 class Twin:
     """Its methods raise NotVerifiedError if its process fails."""
 
-    def __init__(self, caller: Caller, device: OpenDevice, timeout_s: float) -> None:
+    def __init__(self, caller: Caller, device: OpenDevice, timeout_s: float, workloads: int) -> None:
+        """`workloads` is how many are timed."""
+        self.workloads = workloads
         self.stopwatch: Stopwatch | None = None
         self._caller = caller
         self._device = device
@@ -31,7 +33,7 @@ class Twin:
     def hold(self, reference: Reference, problem: Qualification, trial: Trial) -> None:
         """Make it ready to time this workload. `trial` is an answered one."""
         assert self.stopwatch
-        self.stopwatch.calibrate_for(problem, max(problem.trace.busy_us or 0.0, SHORTEST_US))
+        self.stopwatch.calibrate_for(problem, max(problem.trace.busy_us or 0.0, SHORTEST_US), self.workloads)
         if self._case is (case := reference.case):
             return
         candidate = self.stopwatch.candidate

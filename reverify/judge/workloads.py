@@ -58,7 +58,8 @@ class Workloads:
         languages.install(builds, [Solution.of(given.source, given.files or ())])
         self._caller = caller
         self._device = device
-        self._twin = Twin(caller, device, request.settings.timeout_s)
+        timed = sum(map(request.times, range(len(request.cases))))
+        self._twin = Twin(caller, device, request.settings.timeout_s, timed)
         self._posed: dict[int, Posed] = {}
 
     def pose(self, request: Verify) -> list[Posed]:

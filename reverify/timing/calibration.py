@@ -22,7 +22,7 @@ from reverify.timing.turn import Turn
 from reverify.timing.wall import Overheads, WallClock, Window
 from reverify.timing.witness import Witness, read_gap
 
-_FEW, _MANY = 7, 120
+_FEW, _MANY, _MANY_IF_SHARED = 7, 120, 30
 _SCATTER_US, _WANTED_SHARE = 0.7, 0.012  # of one gap; and of the calibration, beside the call
 _MOST_VOIDS = 6
 _STEADY_US = 4.0  # the most that the middle half of the empty gaps may spread
@@ -52,9 +52,13 @@ class Calibration(NamedTuple):
     obstacle: Obstacle | None = None
 
 
-def gaps_wanted(shortest_us: float) -> float:
-    """How many empty gaps to average, for calls that take at least this long."""
-    return min(max((_SCATTER_US / (_WANTED_SHARE * shortest_us)) ** 2, _FEW), _MANY)
+def gaps_wanted(shortest_us: float, workloads: int) -> float:
+    """How many empty gaps to average, for calls that take at least this long.
+
+    Workloads that share a time budget get few samples each, and a finer calibration would be lost in their noise.
+    """
+    most = max(_MANY / math.sqrt(workloads), _MANY_IF_SHARED)
+    return min(max((_SCATTER_US / (_WANTED_SHARE * shortest_us)) ** 2, _FEW), most)
 
 
 def calibrate(rig: Rig, candidate: Candidate, wanted: float) -> Calibration:

@@ -11,7 +11,7 @@ from reverify.judge.reference import Trial
 from reverify.runtime.device import Gpu, OpenDevice
 from reverify.runtime.orders import Method
 from reverify.timing.calibration import Obstacle, calibrate, empty_trip_us, gaps_wanted, launch_us
-from reverify.timing.clock import ClockReading, Timer
+from reverify.timing.clock import SHORTEST_US, ClockReading, Timer
 from reverify.timing.rig import Rig, rig_on
 from reverify.timing.round_trip import RoundTripClock
 from reverify.timing.turn import Turn
@@ -87,15 +87,17 @@ class Stopwatch:
     def obstacle(self) -> Obstacle | None:
         return self._clocks.obstacle
 
-    def calibrate_for(self, problem: Qualification, shortest_us: float) -> None:
+    def calibrate_for(self, problem: Qualification, shortest_us: float, workloads: int) -> None:
         """It turns to that workload too. `shortest_us` is the least that a call on it could take.
 
-        An earlier calibration serves, unless this workload wants one that is much finer.
+        An earlier calibration serves, unless this workload wants one that is much finer. The next is then as fine as
+        any of the `workloads` could want.
         """
         if rig := self._rig:
             rig.problem_is_small = problem.is_small
-            earlier, gaps = self._calibrated.get(problem.is_small), gaps_wanted(shortest_us)
+            earlier, gaps = self._calibrated.get(problem.is_small), gaps_wanted(shortest_us, workloads)
             if earlier is None or gaps > 2 * earlier.gaps:
+                gaps = gaps_wanted(SHORTEST_US, workloads) if earlier else gaps
                 with self.candidate.pinned():
                     self._calibrated[problem.is_small] = self._calibrate(rig, gaps)._replace(gaps=gaps)
             clocks = self._calibrated[problem.is_small]

@@ -10,6 +10,7 @@ from reverify.judge.baseline import is_slower, undisturbed
 from reverify.judge.rounds import Samples
 from reverify.runtime.orders import Method
 from reverify.timing import round_trip, wall
+from reverify.timing.calibration import gaps_wanted
 from reverify.timing.clock import ClockReading
 from reverify.timing.interval import speedup
 from reverify.timing.series import Pauses, Series, timing_of
@@ -61,6 +62,13 @@ def test_a_longer_budget_is_spent_only_while_the_mean_of_the_workloads_is_noisy(
     sides = ([witnessed(chance.gauss(40, 1)) for _ in range(8)] for _ in range(2))
     samples = Samples(Series(*sides), workloads=workloads)
     assert samples.are_enough(2 / workloads, "cuda", in_several_processes=False) is enough
+
+
+@pytest.mark.parametrize(
+    ("shortest_us", "workloads", "gaps"), [(2, 1, 120), (2, 4, 60), (2, 48, 30), (500, 1, 7), (500, 48, 7)]
+)
+def test_a_calibration_is_as_fine_as_the_call_needs_and_its_samples_can_use(shortest_us, workloads, gaps):
+    assert gaps_wanted(shortest_us, workloads) == gaps
 
 
 @pytest.mark.parametrize(
