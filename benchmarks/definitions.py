@@ -1,17 +1,12 @@
-"""Each problem with its reference as its solution: python benchmarks/definitions.py FOLDER... [--all] [--cpu]
+"""Each problem with its reference as its solution: python benchmarks/definitions.py FOLDER... [--cpu]
 
-The folders hold problems of SOL-ExecBench. Each is run on its smallest workload and on its largest that plausibly fits,
-or with --all on every one. The time that one further workload costs is worked out from those with more than two.
+The folders hold problems of SOL-ExecBench. Each is run on its smallest workload and on its largest that plausibly fits.
 """
 
 import argparse
 import math
 from collections import Counter
 from pathlib import Path
-from statistics import median
-from time import monotonic
-
-from verification import PhaseClock
 
 from pipeline.ingest.benchmarks.pair import read_problem
 from reverify import Job, Verifier
@@ -33,19 +28,17 @@ def at_its_extremes(problem: Problem, most: int) -> Problem:
     return problem.model_copy(update={"workloads": (smallest, *fitting[-1:])})
 
 
-def job_of(problem: Problem) -> Job:
-    return Job(reference=problem, kernel=problem.source)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--all", action="store_true")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--most-elements", type=float, default=_MOST_ELEMENTS)
     given = parser.parse_args()
     problems = {folder.name: read_problem(folder)[0] for folder in given.folders}
-    jobs = {job_of(at_its_extremes(problem, given.most_elements)): name for name, problem in problems.items()}
+    jobs = {
+        Job(reference=at_its_extremes(problem, given.most_elements), kernel=problem.source): name
+        for name, problem in problems.items()
+    }
     causes: Counter[str] = Counter()
     with Verifier(() if given.cpu else [0]) as verifier:
         for job, v in verifier.verify_many(jobs):
@@ -53,27 +46,6 @@ def main() -> None:
             said = f"{v.runtime_us:.1f} μs, {v.speedup:.3f}" if v.speedup else (v.detail or "")[:300]
             print(f"  {jobs[job]}: {v.reason or v.verdict}, {said}", *v.labels, flush=True)
         print(dict(causes.most_common()))
-        further_s = []
-        for name, problem in problems.items() if given.all else ():
-            if (further := len(problem.all_workloads) - 1) > 1:
-                first = problem.model_copy(update={"workloads": problem.all_workloads[:1]})
-                one_s = _seconds(verifier, job_of(first))
-                phases, every_s = PhaseClock(), _seconds(verifier, job_of(problem))
-                further_s.append((every_s - one_s) / further)
-                print(
-                    f"  {name}: {one_s:.1f} s for one workload, and {every_s:.1f} s for {further + 1}: {phases}",
-                    flush=True,
-                )
-    if further_s:
-        print(
-            f"One further workload costs {median(further_s):.2f} s at the median, {max(further_s):.2f} s at most."
-        )
-
-
-def _seconds(verifier: Verifier, job: Job) -> float:
-    began = monotonic()
-    verifier.verify_all([job])
-    return monotonic() - began
 
 
 if __name__ == "__main__":
