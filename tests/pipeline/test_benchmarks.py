@@ -98,8 +98,8 @@ def test_a_task_is_weak_only_if_its_own_check_passes_a_null_answer(check, passes
         f"check_implementation = lambda data, output: ({check}, 'wrong')\n"
     )
     kernel = "custom_kernel = lambda data: data.sort().values"
-    result = cpu_verifier.verify(read_problem(task, None)[0], kernel)
-    assert result.verdict is Verdict.VERIFIED
+    result = verify(cpu_verifier, task, kernel)
+    assert result.passed
     assert (Label.WEAK_PROBLEM in result.labels) is bool(passes)
     assert not passes or f"returns {passes} passes too" in result.detail
 
