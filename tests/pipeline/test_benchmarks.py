@@ -44,6 +44,11 @@ def sol(tmp_path):
     return shutil.copytree(SOL, tmp_path / "sol")
 
 
+@pytest.fixture
+def task(tmp_path):
+    return shutil.copytree(GPUMODE, tmp_path / "task")
+
+
 def change(file, old, new):
     text = file.read_text()
     assert old in text
@@ -89,8 +94,7 @@ def test_the_tasks_own_check_convicts_too(cpu_verifier):
         ("torch.equal(output.sort().values, ref_kernel(data))", "its input"),
     ],
 )
-def test_a_task_is_weak_only_if_its_own_check_passes_a_null_answer(check, passes, cpu_verifier, tmp_path):
-    task = shutil.copytree(GPUMODE, tmp_path / "task")
+def test_a_task_is_weak_only_if_its_own_check_passes_a_null_answer(check, passes, cpu_verifier, task):
     (task / "reference.py").write_text(
         "import torch\n"
         "generate_input = lambda size, seed: torch.rand(size, device='cpu') + 50_000\n"
@@ -105,9 +109,8 @@ def test_a_task_is_weak_only_if_its_own_check_passes_a_null_answer(check, passes
 
 
 def test_a_task_that_makes_its_seed_a_value_is_tested_on_seeds_as_small_as_its_own(
-    cpu_verifier, tmp_path, run_alone
+    cpu_verifier, task, run_alone
 ):
-    task = shutil.copytree(GPUMODE, tmp_path / "task")
     change(task / "reference.py", "values.to(", "(values / 50 + seed).to(")
     change(task / "reference.py", "    values = ", "    assert seed < 2**15\n    values = ")
     kernel = "import torch\ncustom_kernel = lambda data: torch.arange(len(data))"
@@ -126,8 +129,7 @@ def test_a_task_that_makes_its_seed_a_value_is_tested_on_seeds_as_small_as_its_o
     ],
     ids=["torch", "numpy", "old numpy", "random"],
 )
-def test_a_task_with_few_seeds_still_gets_new_values_on_every_draw(values, cpu_verifier, tmp_path):
-    task = shutil.copytree(GPUMODE, tmp_path / "task")
+def test_a_task_with_few_seeds_still_gets_new_values_on_every_draw(values, cpu_verifier, task):
     with (task / "reference.py").open("a") as file:
         file.write(f"import numpy, random\ngenerate_input = lambda size, seed: torch.as_tensor({values})\n")
     kernel = (
@@ -137,8 +139,7 @@ def test_a_task_with_few_seeds_still_gets_new_values_on_every_draw(values, cpu_v
     assert verify(cpu_verifier, task, kernel).passed
 
 
-def test_the_tensors_of_a_failed_workload_are_freed_before_the_next(cpu_verifier, tmp_path):
-    task = shutil.copytree(GPUMODE, tmp_path / "task")
+def test_the_tensors_of_a_failed_workload_are_freed_before_the_next(cpu_verifier, task):
     change(
         task / "task.yml",
         "tests:\n",
