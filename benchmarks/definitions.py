@@ -45,7 +45,7 @@ def main() -> None:
             causes[v.reason or v.verdict] += 1
             said = f"{v.runtime_us:.1f} μs, {v.speedup:.3f}" if v.speedup else (v.detail or "")[:300]
             print(f"  {jobs[job]}: {v.reason or v.verdict}, {said}", *v.labels, flush=True)
-        print(dict(causes.most_common()))
+        print(", ".join(f"{count} {cause}" for cause, count in causes.most_common()))
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from reverify.contracts import Case, Sizes, drawing, files
 from reverify.contracts.definitions import Drawn, Scalar, Signature, Stored, origins_of
 from reverify.dependencies import OTHER_ARCHITECTURE
 from reverify.errors import NotVerifiedError
+from reverify.runtime.blame import describe
 from reverify.runtime.models import PreparedAhead
 from schemas import Harness, Reason, Solution, Spec
 
@@ -28,6 +29,7 @@ Outputs = dict[str, tuple[list[int], torch.dtype]]
 """The shape and the type of each, by its name."""
 
 _COMPILED = (".cu", ".cpp", ".cc", ".cxx", ".c")
+_FP4 = "float4"
 _FIRST_WITH_FP4 = (10, 0)
 
 
@@ -85,9 +87,14 @@ class Defined:
         self._signature = Signature.of(case.problem)
         self._axes = self._signature.axes_at(case.sizes)
         self._origins = origins_of(case.workload)
-        _refuse_fp4(self._signature, device)
+        lacks_fp4 = device.type != "cuda" or torch.cuda.get_device_capability() < _FIRST_WITH_FP4
+        if lacks_fp4 and any(operand.dtype.startswith(_FP4) for operand in self._signature.inputs.values()):
+            raise _needs_fp4("Its inputs are in FP4, which needs a Blackwell GPU.")
         self._module = files.run(files.lay_out(case.problem), "submitted_reference", {})
-        self.model_class = partial(Returning, self._module.run)
+        run = self._module.run
+        if lacks_fp4 and _FP4 in case.problem.source:
+            run = partial(_blaming_fp4, run)
+        self.model_class = partial(Returning, run)
 
     def axes(self) -> dict[str, int]:
         """The axes that a search may change. There are none if an input is stored, since it has only one shape."""
@@ -207,9 +214,16 @@ def _has_parameters_for_outputs(function: Callable[..., Any], case: Case) -> boo
     return required == len(signature.inputs) + len(signature.outputs)
 
 
-def _refuse_fp4(signature: Signature, device: torch.device) -> None:
-    if any(operand.dtype.startswith("float4") for operand in signature.inputs.values()) and (
-        device.type != "cuda" or torch.cuda.get_device_capability() < _FIRST_WITH_FP4
-    ):
-        detail = "Its inputs are in FP4, which needs a Blackwell GPU."
-        raise NotVerifiedError(Reason.NEEDS_OTHER_ARCHITECTURE, detail, missing=OTHER_ARCHITECTURE)
+def _blaming_fp4(reference: Callable[..., Any], *inputs: Any) -> Any:
+    """Any device can pack values into FP4, so a reference that names the type is tried before it is refused."""
+    try:
+        return reference(*inputs)
+    except torch.OutOfMemoryError:
+        raise
+    except (RuntimeError, ValueError) as error:  # torch refuses with either
+        detail = f"The reference computes in FP4, which needs a Blackwell GPU. {describe(error)}"
+        raise _needs_fp4(detail) from None
+
+
+def _needs_fp4(detail: str) -> NotVerifiedError:
+    return NotVerifiedError(Reason.NEEDS_OTHER_ARCHITECTURE, detail, missing=OTHER_ARCHITECTURE)

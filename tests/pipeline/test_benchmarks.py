@@ -268,6 +268,32 @@ def test_a_blob_is_the_input_and_is_inconclusive_by_name_while_it_is_missing(sol
     assert verify(cpu_verifier, sol, kernel).passed
 
 
+@pytest.mark.parametrize(
+    ("step", "reason"),
+    [
+        (
+            "fp4 = torch.zeros(32, 32).byte().view(torch.float4_e2m1fn_x2); fp4 @ fp4",
+            "needs_other_architecture",
+        ),
+        ("torch.zeros(32, 32).byte().view(torch.float4_e2m1fn_x2)", "checked_only"),
+        ("torch.float4_e2m1fn_x2.misspelt", "broken_reference"),
+        ("torch.zeros(2, 3) @ torch.zeros(2, 3)", "broken_reference"),
+    ],
+)
+def test_a_reference_that_fails_in_fp4_needs_another_gpu(step, reason, sol, cpu_verifier):
+    definition = json.loads((sol / "definition.json").read_text())
+    definition["reference"] = "import torch\n" + SCALED.format(step)
+    (sol / "definition.json").write_text(json.dumps(definition))
+    assert verify(cpu_verifier, sol, SCALED.format("pass")).reason == reason
+
+
+def test_inputs_in_fp4_need_another_gpu(sol, cpu_verifier):
+    definition = json.loads((sol / "definition.json").read_text())
+    definition["inputs"]["x"]["dtype"] = "float4_e2m1fn_x2"
+    (sol / "definition.json").write_text(json.dumps(definition))
+    assert verify(cpu_verifier, sol, SCALED.format("pass")).reason is Reason.NEEDS_OTHER_ARCHITECTURE
+
+
 def test_the_rows_of_gpu_modes_export_are_runs_of_one_submission(tmp_path):
     def row(mode, passed):
         result = {"check": "pass", "benchmark-count": "1", "benchmark.0.spec": "size: 4096; seed: 2"}
