@@ -26,7 +26,8 @@ LATENT_KINDS = {
     "no absolute value": (r"\b(?:fabsf?|tl\.abs)\(", "("),
     "maximum starts at zero": (r"-(?:FLT_MAX|INFINITY|1e[23]\d?f?|float\(.inf.\))|float\(.-inf.\)", "0.0"),
     "no clamp at zero": (r"\b(?:fmaxf|tl\.maximum)\((\w+(?:\[\w+\])?), 0(?:\.0?f?)?\)", r"(\1)"),
-    "strides ignored": (r"\.contiguous\(\)", ""),
+    # A weight is contiguous already, so only the usual names of inputs are taken.
+    "strides ignored": (r"(?<![.\w])(x|input|[ABab])\.contiguous\(\)", r"\1"),
 }
 """Faults that need not show on the task's own input. They can be in host code too."""
 

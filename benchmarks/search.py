@@ -18,6 +18,12 @@ from reverify import Job, Settings, Verifier
 from reverify.job import solution_of
 from schemas import Breakage, Counterexample, Effect, Label, Reason, Stage, Verification
 
+_SHOWS_AS = {
+    "last block left out": Breakage.SIZES,
+    "last tile left out": Breakage.SIZES,
+    "strides ignored": Breakage.LAYOUT,
+}
+
 
 def breakages(counterexamples: Iterable[Counterexample]) -> set[Breakage]:
     """A refusal with a clear error is none."""
@@ -32,10 +38,19 @@ def searched_kernels(snapshot: Snapshot) -> dict[str, set[Breakage]]:
     return {row["kernel_id"]: breakages(found[row["verification_id"]]) for row in rows if row["search_s"]}
 
 
-def planted_in(originals: list[Job]) -> dict[Job, tuple[Job, Mutant]]:
-    """The kinds take turns, and a kernel has at most one fault of each."""
+def planted_in(originals: list[Job], searched: dict[str, set[Breakage]]) -> dict[Job, tuple[Job, Mutant]]:
+    """The kinds take turns, and a kernel has at most one fault of each.
+
+    None is planted where the kernel's own fault of that kind would hide it.
+    """
     by_kind = [
-        [(job, one) for job in originals for one in mutants(job.kernel, 1, [kind])] for kind in LATENT_KINDS
+        [
+            (job, mutant)
+            for job in originals
+            if _SHOWS_AS.get(kind, Breakage.VALUES) not in searched[solution_of(job).kernel_id]
+            for mutant in mutants(job.kernel, 1, [kind])
+        ]
+        for kind in LATENT_KINDS
     ]
     return {
         job.model_copy(update={"kernel": mutant.source, "until": Stage.CHECKED}): (job, mutant)
@@ -64,7 +79,7 @@ def main() -> None:
     )
 
     originals = [job for job in store.read(robust_jobs) if solution_of(job).kernel_id in searched]
-    planted = planted_in(originals)
+    planted = planted_in(originals, searched)
     with Verifier(gpus, Settings(timeout_s=20)) as plain:
         results = {job: plain.submit(job) for job in (planted if given.faults else ())}
         latent = list(islice((job for job in results if is_untouched(results[job].result())), given.faults))
@@ -80,7 +95,8 @@ def main() -> None:
                 kernel_id = solution_of(original).kernel_id
                 found += (is_new := bool(breakages(result.counterexamples) - searched[kernel_id]))
                 place = f"{mutant.kind} in {kernel_id} line {mutant.line}, `{mutant.before}`"
-                print(f"  {'Found' if is_new else 'MISSED'}: {place}: {said}", flush=True)
+                tried = f"{result.searched_inputs} inputs"
+                print(f"  {'Found' if is_new else 'MISSED'}: {place}: {tried}, {said}", flush=True)
             else:
                 false_alarms += not is_untouched(result) or Label.FRAGILE in result.labels
                 print(

@@ -32,6 +32,10 @@ class ModelNew(torch.nn.Module):
 READS_ONE_TOO_MANY = KERNEL.replace(
     "out[i] =", "if (i == n - 1) ((volatile const float*)x)[n];\n    out[i] ="
 )
+RACES = KERNEL.replace(
+    "out[i] =", "__shared__ volatile int last;\n    if (i < 256) last = i, n = last;\n    out[i] ="
+)
+READS_UNWRITTEN = KERNEL.replace("out[i] =", "if (i == 0) ((volatile float*)out)[0];\n    out[i] =")
 
 
 @pytest.mark.gpu
@@ -51,6 +55,18 @@ def test_every_instrument_on_a_gpu():
     assert 50 < honest.power_w < 1200
     assert honest.energy_mj == pytest.approx(honest.power_w * honest.runtime_us / 1000, rel=0.3)
     assert (stray.verdict, stray.reason, stray.speedup) == ("crashed", "device_fault", None)
+
+
+@pytest.mark.gpu
+def test_a_harmless_race_and_a_read_of_unwritten_memory_are_evidence_and_no_failure():
+    with Verifier([0], Settings(sanitize=True)) as verifier:
+        races, reads = verifier.verify_all(
+            Job(reference=REFERENCE.replace("2**25", "2**16"), kernel=k) for k in (RACES, READS_UNWRITTEN)
+        )
+    assert (races.verdict, races.sanitizer, races.initcheck) == ("verified", "clean", "clean")
+    assert "Race reported" in races.racecheck
+    assert (reads.verdict, reads.sanitizer, reads.racecheck) == ("verified", "clean", "clean")
+    assert "Uninitialized __global__ memory read" in reads.initcheck
 
 
 def test_counters_are_combined_by_duration_and_never_added():
