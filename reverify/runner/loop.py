@@ -191,10 +191,20 @@ class _Runner:
         else:
             self._result, seen = self._forward(inputs), Trace()
         layout = self._deliver()
+        self._check_launches()
         for _ in range(order.repeats):
             self._model(*inputs)
         self._device.synchronize()
         return orders.Outputs(layout=layout, trace=seen, machine_code=largest(launched))
+
+    def _check_launches(self) -> None:
+        """CUDA keeps a failed launch's error until someone asks. PyTorch would, in some later call, and raise there."""
+        try:
+            self._device.wake()
+        except RuntimeError as error:
+            failure = blame(error, Reason.DEVICE_FAULT, has_gpu=True)
+            failure.detail = f"A call to CUDA failed, and it did not check. {failure.detail}"
+            raise failure from None
 
     def _guarded_call(self, order: orders.GuardedCall) -> orders.Strays:
         self._prepare(order.seed)

@@ -2,7 +2,9 @@
 
 problem: scaled_relu
 needs: gpu nvcc
-verdict: wrong or crashed
+verdict: crashed
+reason: device_fault
+holds: "did not check" in detail
 """
 
 import torch
