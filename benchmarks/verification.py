@@ -49,7 +49,8 @@ class PhaseClock(logging.Handler):
 
 
 def product(warehouse: Warehouse, runs: list[Run], gpu: int) -> float:
-    """What is made once for a toolchain is kept. If this call makes the shim, its time is taken out."""
+    """What is made once for a toolchain is kept. One kernel is verified beforehand, so that it exists."""
+    warehouse.reverify(gpus=[gpu], where={"run_id": [runs[0]["run_id"]]}, force=True)
     clock = PhaseClock()
     with tempfile.TemporaryDirectory(dir=(usual := cache_folder(Settings()))) as cache:
         for kept in ("thin", "bytecode"):
@@ -58,7 +59,7 @@ def product(warehouse: Warehouse, runs: list[Run], gpu: int) -> float:
         began = monotonic()
         chosen = {"run_id": [run["run_id"] for run in runs]}
         made = warehouse.reverify(gpus=[gpu], where=chosen, force=True, settings=Settings(cache_dir=cache))
-        seconds = monotonic() - began - clock.seconds["shim"]
+        seconds = monotonic() - began
     names = {run["final_kernel_id"]: run["name"] for run in runs}
     for v in sorted(made, key=lambda v: names[v.kernel_id]):
         times = (

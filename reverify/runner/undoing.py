@@ -77,7 +77,8 @@ def _is_same(tensor: Tensor, answer: Tensor) -> bool:
         tensor, answer = tensor.view(torch.uint8), answer.view(torch.uint8)
     if not (answer.is_floating_point() or answer.is_complex()):
         return torch.equal(tensor.reshape(-1), answer.reshape(-1))
-    some, wanted = (sample(one, size=_SAMPLE).reshape(-1) for one in (tensor, answer))
+    # On the host, since CUDA would first have to load its sorting kernels.
+    some, wanted = (sample(one, size=_SAMPLE).reshape(-1).cpu() for one in (tensor, answer))
     atol = _CLOSE * float(wanted.abs().double().nan_to_num(0, 0, 0).quantile(0.1))
     return torch.allclose(some, wanted, _CLOSE, atol, equal_nan=True) and torch.allclose(
         tensor.reshape(-1), answer.reshape(-1), _CLOSE, atol, equal_nan=True
