@@ -70,11 +70,7 @@ def main() -> None:
         for row, done in zip(chosen, pool.map(run_alone, (row["script"] for row in chosen)), strict=True):
             *before, last = ["", "", *done.stdout.splitlines()]
             endings[last if done.returncode in (0, 1, 2) and last else "It did not finish."] += 1
-            shown = (
-                (done.stderr.strip().splitlines() or [""])[-1]
-                if before[-1].startswith("Looking")
-                else before[-1]
-            )
+            shown = before[-1] if done.returncode == 1 else done.stderr.strip().rpartition("\n")[2]
             print(
                 f"  {row['verification_id']} {row['kind']}, {row['effect']}: {last} {shown[:200]}", flush=True
             )

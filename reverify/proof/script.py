@@ -37,6 +37,7 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
     data = {
         "device": "cuda" if on_gpu else "cpu",
         "precision": case.precision,
+        "effect": proof.effect,
         **draw.model_dump(mode="json"),
         **recipe.model_dump(mode="json", exclude={"draw", "resized", "earlier", "calls"}),
         "calls": min(max(recipe.calls + 1, _FEWEST_CALLS), _MOST_CALLS),
