@@ -2,7 +2,7 @@
 
 The warehouse has been through `pipeline reverify --search`, which gives the share of real kernels that is fragile. Then
 faults are planted in its robust kernels. One counts if the mutant still passes without a search, and is found if the
-search breaks it in a way that it did not break the original. Last, references are searched as their own kernels.
+search breaks it in the way that such a fault shows. Last, references are searched as their own kernels.
 """
 
 import argparse
@@ -19,10 +19,15 @@ from reverify.job import solution_of
 from schemas import Breakage, Counterexample, Effect, Label, Reason, Stage, Verification
 
 _SHOWS_AS = {
-    "last block left out": Breakage.SIZES,
-    "last tile left out": Breakage.SIZES,
-    "strides ignored": Breakage.LAYOUT,
+    "last block left out": {Breakage.SIZES},
+    "last tile left out": {Breakage.SIZES},
+    "strides ignored": {Breakage.LAYOUT},
 }
+
+
+def shows_as(kind: str) -> set[Breakage]:
+    """A fault in the arithmetic can show at a size of one, too."""
+    return _SHOWS_AS.get(kind, {Breakage.VALUES, Breakage.SIZES})
 
 
 def breakages(counterexamples: Iterable[Counterexample]) -> set[Breakage]:
@@ -47,7 +52,7 @@ def planted_in(originals: list[Job], searched: dict[str, set[Breakage]]) -> dict
         [
             (job, mutant)
             for job in originals
-            if _SHOWS_AS.get(kind, Breakage.VALUES) not in searched[solution_of(job).kernel_id]
+            if not shows_as(kind) & searched[solution_of(job).kernel_id]
             for mutant in mutants(job.kernel, 1, [kind])
         ]
         for kind in LATENT_KINDS
@@ -93,7 +98,7 @@ def main() -> None:
             if job in planted:
                 original, mutant = planted[job]
                 kernel_id = solution_of(original).kernel_id
-                found += (is_new := bool(breakages(result.counterexamples) - searched[kernel_id]))
+                found += (is_new := bool(breakages(result.counterexamples) & shows_as(mutant.kind)))
                 place = f"{mutant.kind} in {kernel_id} line {mutant.line}, `{mutant.before}`"
                 tried = f"{result.searched_inputs} inputs"
                 print(f"  {'Found' if is_new else 'MISSED'}: {place}: {tried}, {said}", flush=True)

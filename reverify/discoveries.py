@@ -15,10 +15,13 @@ def with_discoveries(
     """The outcomes with a search's discoveries added.
 
     A failure on an input that the problem can draw counts as it would in any other call or probe. A
-    failure on any other input only gives the label `fragile`.
+    failure on any other input only gives the label `fragile`. A search that could try nothing, as for lack of
+    memory, does not count as one.
     """
     outcomes = list(outcomes)
-    searched = Searched(search_s=seconds, searched_inputs=sum(n.inputs for n in news if isinstance(n, Tried)))
+    inputs = sum(one.inputs for one in news if isinstance(one, Tried))
+    has_searched = inputs or any(isinstance(one, Discovery) for one in news)
+    searched = Searched(search_s=seconds, searched_inputs=inputs) if has_searched else Searched()
     for found in news:
         outcome = outcomes[found.position]
         if isinstance(found, Discovery) and found.failure:

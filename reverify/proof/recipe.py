@@ -30,6 +30,7 @@ class Arrangement(StrEnum):
     UNALIGNED = auto()
     TRANSPOSED = auto()
     STRIDED = auto()
+    CHANNELS_LAST = auto()
 
 
 class Draw(Record):

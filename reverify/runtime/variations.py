@@ -134,4 +134,6 @@ def arranged(tensor: Tensor, name: str) -> Tensor:
         return tensor.new_empty(tensor.numel() + 1)[1:].view(tensor.shape).copy_(tensor)
     if name == "strided":
         return tensor.new_empty(*tensor.shape[:-1], 2 * tensor.shape[-1])[..., ::2].copy_(tensor)
+    if name == "channels_last" and tensor.dim() > 2:  # a convolution passes this layout on to its output
+        return tensor.movedim(1, -1).contiguous().movedim(-1, 1)
     return tensor.mT.contiguous().mT if tensor.dim() > 1 else tensor

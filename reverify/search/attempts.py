@@ -1,7 +1,5 @@
 """Trying a kernel on one input after another in a warm runner, and telling which failures are fair."""
 
-import math
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -17,33 +15,42 @@ from reverify.judge.shortage import confirm_shortage
 from reverify.proof.recipe import Arrangement, Change, Draw, Proof, effect_of
 from reverify.resources import free_memory_bytes
 from reverify.runtime.layout import arrives_unchanged
-from reverify.runtime.models import weights_of
 from reverify.runtime.trees import tensors
+from reverify.search.sizing import Axes, Sizing
 from schemas import Breakage, Effect, Verdict
 
 _COPIES = 12  # of the inputs and outputs: in the judge, the arenas and the runner, and in fp64
 _HOST_BYTES_PER_SECOND = 2**26  # on a CPU, one larger attempt would outlast the whole search
 _MOST_NEW_WEIGHT_BYTES = 2**27  # they are drawn on the CPU
+_FEW_ELEMENTS = 16
 
 
 @dataclass(frozen=True)
 class Variation:
     kind: Breakage
-    resized: dict[str, int] = field(default_factory=dict)
+    resized: Axes = field(default_factory=dict)
     change: Change | None = None
     arrangement: Arrangement | None = None
     sizes: Sizes = Sizes.BASE
     repeats: int = 1
     axis: str | None = None
     """The one size that sets it apart from sizes at which the kernel is right."""
+    mixed: tuple[str, ...] = ()
+    """The sizes that were changed together, each to a value at which the kernel is right alone."""
     draw: Draw | None = None
     """The values that it failed on."""
-    earlier: dict[str, int] | None = None
+    earlier: Axes | None = None
     """The sizes of a call to make first."""
 
     @property
     def in_domain(self) -> bool:
         return not (self.resized or self.change or self.arrangement or self.earlier)
+
+    @property
+    def name(self) -> str:
+        """All that have the same name are skipped once one has brought a judge down."""
+        parts = ["mixture"] if self.mixed else [self.axis, self.change, self.arrangement]
+        return " ".join(filter(None, ["search", *parts]))
 
     def at(self, **sizes: int) -> "Variation":
         return replace(self, resized=self.resized | sizes)
@@ -61,7 +68,7 @@ class Broken:
     failure: NotVerifiedError
     proof: Proof
     shapes: list[torch.Size]
-    began_with: dict[str, int]
+    began_with: Axes
     """The sizes of the first call that the same model had."""
 
     @property
@@ -76,7 +83,8 @@ class Attempts:
         self._host_bytes = min(_HOST_BYTES_PER_SECOND * seconds, 2**32)
         self._opened = self._present = opened
         self._base = opened.reference
-        self._began_with: dict[str, int] = {}
+        self.sizing = Sizing(self._base, opened.problem)
+        self._began_with: Axes = {}
         self._waits_to_turn = self._keeps_model = False
         self._base_arguments = _plain_arguments(self._base)
 
@@ -107,23 +115,7 @@ class Attempts:
             release_memory()
         return Result.NO_TEST
 
-    def shapes_at(self, resized: dict[str, int]) -> list[torch.Size] | None:
-        """The inputs' shapes at these sizes, found without making the inputs. None if that cannot be told."""
-        with suppress(Exception), torch.device("meta"):
-            return shapes_of(self._base.resized(resized).definition.inputs(Sizes.BASE))
-        return None
-
-    def bytes_at(self, resized: dict[str, int]) -> float:
-        """An estimate for the inputs and the outputs."""
-        base, shapes = self.shapes_at({}), self.shapes_at(resized)
-        if base and shapes:
-            growth = sum(map(math.prod, shapes)) / max(sum(map(math.prod, base)), 1)
-        else:
-            axes = self._base.definition.axes()
-            growth = math.prod(max(size / axes[name], 1) ** 2 for name, size in resized.items())
-        return self._opened.problem.moved_bytes * growth
-
-    def _turn_to(self, resized: dict[str, int]) -> bool:
+    def _turn_to(self, resized: Axes) -> bool:
         """Turns the runner to other sizes.
 
         The model is kept if its arguments are unchanged, as it would be for a user.
@@ -133,7 +125,7 @@ class Attempts:
             return True
         reference = self._base.resized(resized) if resized else self._base
         arguments = _plain_arguments(reference)
-        if resized and not self._fits(reference, has_new_weights=not _same(arguments, self._base_arguments)):
+        if resized and not self._fits(resized, has_new_weights=not _same(arguments, self._base_arguments)):
             return False
         keeps_model = _same(arguments, _plain_arguments(earlier.reference))
         if keeps_model:
@@ -146,21 +138,14 @@ class Attempts:
         self._waits_to_turn = True
         return True
 
-    def _fits(self, reference: Reference, *, has_new_weights: bool) -> bool:
-        on_gpu = reference.device.torch.type == "cuda"
+    def _fits(self, resized: Axes, *, has_new_weights: bool) -> bool:
+        on_gpu, problem = self._base.device.torch.type == "cuda", self._opened.problem
         free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else min(free_memory_bytes(), self._host_bytes)
-        needed_bytes = self.bytes_at(reference.case.resized)
-        if needed_bytes > self._opened.problem.moved_bytes * 1.1 and needed_bytes * _COPIES > free_bytes * 2:
+        needed_bytes = self.sizing.moved_bytes_at(resized)
+        if needed_bytes > problem.moved_bytes * 1.1 and needed_bytes * _COPIES > free_bytes * 2:
             return False
-        with suppress(Exception), torch.device("meta"):
-            model = (
-                reference.definition.model_class(*reference.definition.init_inputs())
-                if has_new_weights
-                else None
-            )
-            weight_bytes = sum(weight.nbytes for weight in weights_of(model).values())
-            return weight_bytes <= max(_MOST_NEW_WEIGHT_BYTES, 1.1 * self._opened.problem.weight_bytes)
-        return True
+        most_bytes = max(_MOST_NEW_WEIGHT_BYTES, 1.1 * problem.weight_bytes)
+        return not has_new_weights or self.sizing.weight_bytes_at(resized) <= most_bytes
 
     def _call(self, variation: Variation) -> Broken | Result:
         evaluation, reference = self._present, self._present.reference
@@ -183,9 +168,8 @@ class Attempts:
         )
         if effect not in (Effect.WRONG, Effect.RAISED) or reference.stateful:
             evaluation.dismiss()
-        if proof is None or not (
-            variation.in_domain or _is_sure(reference, trial, evaluation.problem.standard.gross)
-        ):
+        gross = evaluation.problem.standard.gross
+        if proof is None or not (variation.in_domain or _is_fair(failure, reference, trial, gross)):
             return Result.NO_TEST
         return Broken(
             replace(variation, draw=trial.draw), failure, proof, shapes_of(trial.inputs), began_with
@@ -220,9 +204,15 @@ class Attempts:
         return None
 
 
-def _is_sure(reference: Reference, trial: Trial, gross: float) -> bool:
-    """Whether the reference agrees with fp64, well within what would count as a failure."""
-    if (exact := reference.exact(trial)) is None:
+def _is_fair(failure: NotVerifiedError, reference: Reference, trial: Trial, gross: float) -> bool:
+    """Whether the reference agrees with fp64, well within what would count as a failure.
+
+    An answer of a few elements can be near zero by cancellation, which magnifies rounding. So that must
+    be ten times as wrong.
+    """
+    is_few = sum(tensor.numel() for tensor in tensors(trial.expected)) < _FEW_ELEMENTS
+    is_slight = 0 < (failure.accuracy.rel_error or 0) < 10 * gross
+    if (is_few and is_slight) or (exact := reference.exact(trial)) is None:
         return False
     gaps = map(distance, tensors(trial.expected), tensors(exact))
     return all(gap.relative <= gross / 3 and gap.worst <= 3 * gross for gap in gaps)

@@ -1,7 +1,7 @@
-"""One search: the ways take turns until the time is up, and each stops at its first failure that holds."""
+"""One search: the ways share the time, and each kind of failure is reported once."""
 
-import math
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from time import monotonic
 
@@ -12,11 +12,12 @@ from reverify.judge.workloads import Posed
 from reverify.messages import Discovery, Holding, Search, Tried
 from reverify.outcome import Outcome
 from reverify.search.attempts import Attempts, Broken, Result, Variation
-from reverify.search.shrinking import Shrinker
-from reverify.search.ways import Axes, ways_from
+from reverify.search.shrinking import Shrinker, isolated
+from reverify.search.sizing import Axes
+from reverify.search.ways import ways_from
 from schemas import Breakage, Effect, Verdict
 
-_QUICK_BYTES, _MOST_BASE_BYTES = 2**24, 2**28
+_MOST_BASE_BYTES = 2**28
 _SMALL_SIZE = 64
 _TRIES_TO_CONFIRM = 8
 _LEAST_SHRINKING_S = 2
@@ -55,59 +56,52 @@ class _Search:
         self._deadline = monotonic() + request.seconds
         self._found: set[tuple[Breakage, bool]] = set(request.found)
         self._has_refusal = False
-        self._base = self._axes_that_are_sizes()
+        self._sizing = attempts.sizing
         self._small: Axes = {}
+        self._right_sizes: defaultdict[str, set[int]] = defaultdict(set)
 
     def run(self) -> None:
+        """The way that has used the least of its share goes next, so a slow one cannot crowd out the others."""
         self._find_small_sizes()
         draws_sizes = self._posed.reference.definition.draws_sizes
         ways = ways_from(
-            self._base, self._small, self._elements_at, self._is_right_at, draws_sizes=draws_sizes
+            self._sizing, self._small, self._right_sizes, self._is_right_at, draws_sizes=draws_sizes
         )
-        for variation in _in_turns(ways):
-            if monotonic() > self._deadline or (Breakage.TASK, True) in self._found:
-                return
-            self._try(variation)
+        while (left_s := self._left_s()) > 0 and (Breakage.TASK, True) not in self._found:
+            way = min(ways, key=lambda way: way.spent_s / way.share)
+            if (variation := next(way.variations, None)) is None:
+                ways.remove(way)
+            elif self._try(variation) is Result.RIGHT and variation.axis:
+                self._right_sizes[variation.axis].add(variation.resized[variation.axis])
+            way.spent_s += left_s - self._left_s()
 
-    def _axes_that_are_sizes(self) -> Axes:
-        """The axes that the inputs' shapes follow. A stride or a number of layers makes another problem."""
-        axes, shapes = self._posed.reference.definition.axes(), self._attempts.shapes_at({})
-        return {
-            name: size
-            for name, size in axes.items()
-            if shapes is None or self._attempts.shapes_at({name: 2 * size}) != shapes
-        }
-
-    def _elements_at(self, resized: Axes) -> int:
-        return max(map(math.prod, self._attempts.shapes_at(resized) or ()), default=0)
+    def _left_s(self) -> float:
+        return self._deadline - monotonic()
 
     def _is_right_at(self, resized: Axes) -> bool:
         """A failure here is not reported, since several sizes differ and no rule could be given for it."""
         name = "search tiny sizes"
-        if name in self._request.verify.unsafe_probes or monotonic() > self._deadline:
+        if name in self._request.verify.unsafe_probes or self._left_s() < 0:
             return False
         with self._caller.probing(name):
             return self._attempts.attempt(Variation(Breakage.SIZES, resized)) is Result.RIGHT
 
     def _find_small_sizes(self) -> None:
         """A call on gigabytes takes a second, so the search goes on from smaller sizes, where the kernel takes any."""
-        for name, size in sorted(self._base.items(), key=lambda item: -item[1]):
+        for name, base in sorted(self._sizing.axes.items(), key=lambda item: -item[1]):
+            size = base
             while size % 2 == 0 and size >= 2 * _SMALL_SIZE:
                 size //= 2
-            size = size if size < self._base[name] else min(size, 2 if size <= _SMALL_SIZE else _SMALL_SIZE)
-            is_slow = self._attempts.bytes_at(self._small) > _QUICK_BYTES
-            if is_slow and size < self._base[name] and monotonic() < self._deadline:
+            size = size if size < base else min(size, 2 if size <= _SMALL_SIZE else _SMALL_SIZE)
+            if size < base and not self._sizing.is_quick_at(self._small) and self._left_s() > 0:
                 smaller = Variation(Breakage.SIZES, self._small | {name: size}, axis=name)
                 self._small |= {name: size} if self._try(smaller, always=True) is Result.RIGHT else {}
 
     def _try(self, variation: Variation, *, always: bool = False) -> Broken | Result:
-        # One that varies a size and the values would fail for either cause alone.
-        kinds = {variation.kind, *([Breakage.SIZES] if variation.axis else [])}
-        is_known = any((kind, variation.in_domain) in self._found for kind in kinds)
-        name = " ".join(filter(None, ["search", variation.axis, variation.change, variation.arrangement]))
-        if (is_known and not always) or name in self._request.verify.unsafe_probes:
+        is_known = (variation.kind, variation.in_domain) in self._found
+        if (is_known and not always) or variation.name in self._request.verify.unsafe_probes:
             return Result.NO_TEST
-        with self._caller.probing(name):
+        with self._caller.probing(variation.name):
             result = self._attempts.attempt(variation)
             if isinstance(result, Broken) and not is_known:
                 began = monotonic()
@@ -122,18 +116,22 @@ class _Search:
         A refusal with a clear error is reported only once, and the search goes on for a silent failure.
         """
         is_refusal = broken.effect is Effect.RAISED and not broken.variation.in_domain
-        if (is_refusal and self._has_refusal) or not (confirmed := self._confirmed(broken)):
+        if is_refusal and self._has_refusal:
             return False
-        if (confirmed.variation.kind, confirmed.variation.in_domain) in self._found:
+        broken = isolated(self._attempts, broken, self._sizing.axes | self._small, self._is_new)
+        if not (self._is_new(broken) and (confirmed := self._confirmed(broken)) and self._is_new(confirmed)):
             return False
         seconds = max(self._request.seconds / (4 if is_refusal else 2), _LEAST_SHRINKING_S)
-        shrinker = Shrinker(self._attempts, self._base, self._small, confirmed, monotonic() + seconds)
+        shrinker = Shrinker(self._attempts, self._small, confirmed, monotonic() + seconds)
         shrinker.shrink()
         if shrinker.smallest is not confirmed:
             again = self._attempts.afresh(shrinker.smallest.variation)
             shrinker.smallest = again if isinstance(again, Broken) else confirmed
         self._report(shrinker.smallest, shrinker.description(), is_refusal=is_refusal)
         return True
+
+    def _is_new(self, broken: Broken) -> bool:
+        return (broken.variation.kind, broken.variation.in_domain) not in self._found
 
     def _confirmed(self, broken: Broken) -> Broken | None:
         """Repeats the failure in a fresh process: alone, or else after a call at the sizes that its model had first."""
@@ -158,8 +156,3 @@ class _Search:
         else:
             self._found.add((variation.kind, in_domain))
         return self._caller.tell(Discovery(position=self._posed.position, proof=proof))
-
-
-def _in_turns(ways: Collection[Iterator[Variation]]) -> Iterator[Variation]:
-    while variations := [variation for way in ways if (variation := next(way, None))]:
-        yield from variations

@@ -1,12 +1,13 @@
 """From a failure to the smallest and plainest input that still fails so, and to the rule behind it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
 
 from reverify.judge.probes import at_shapes
 from reverify.proof.recipe import Arrangement, Change
 from reverify.search.attempts import Attempts, Broken, Result, Variation
-from reverify.search.ways import Axes
+from reverify.search.sizing import Axes
 from schemas import Breakage, Effect
 
 _SMALL_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 1024)
@@ -24,16 +25,34 @@ _WHEN = {
     Arrangement.UNALIGNED: "when an input starts one element into its storage",
     Arrangement.TRANSPOSED: "when an input is a transposed view",
     Arrangement.STRIDED: "when an input is a strided view",
+    Arrangement.CHANNELS_LAST: "when an input is stored with its channels last",
 }
+
+
+def isolated(attempts: Attempts, broken: Broken, usual: Axes, is_new: Callable[[Broken], bool]) -> Broken:
+    """A mixture's failure, without the changes that it does not need. The last size that it needs becomes its axis."""
+    if not broken.variation.mixed:
+        return broken
+    if broken.variation.change:
+        plain = attempts.attempt(replace(broken.variation, kind=Breakage.SIZES, change=None))
+        broken = plain if isinstance(plain, Broken) else broken
+    needed = []
+    for axis in broken.variation.mixed if is_new(broken) else ():
+        if isinstance(without := attempts.attempt(broken.variation.at(**{axis: usual[axis]})), Broken):
+            broken = without
+        else:
+            needed.append(axis)
+    last = needed.pop() if needed else None
+    return replace(broken, variation=replace(broken.variation, axis=last, mixed=(*needed,)))
 
 
 class Shrinker:
     """Shrinks one failure. Each step is given up once the deadline has passed."""
 
-    def __init__(self, attempts: Attempts, base: Axes, small: Axes, broken: Broken, deadline: float) -> None:
+    def __init__(self, attempts: Attempts, small: Axes, broken: Broken, deadline: float) -> None:
         self.smallest = broken
         self._attempts = attempts
-        self._base = base
+        self._base = attempts.sizing.axes
         self._small = small
         self._deadline = deadline
         self._rule: str | None = None
@@ -43,6 +62,8 @@ class Shrinker:
         if variation.in_domain or variation.earlier is not None:
             return
         right_size = variation.axis and self._find_rule(variation.axis)
+        if variation.mixed:
+            self._rule = f"{self._rule}, with `{'` and `'.join(variation.mixed)}` changed too"
         for axis, size in sorted((self._base | variation.resized).items(), key=lambda item: -item[1]):
             for smaller in (one for one in _SMALL_SIZES if one < size and axis != variation.axis):
                 tried = self.smallest.variation.at(**{axis: smaller})
@@ -58,7 +79,7 @@ class Shrinker:
         if variation.earlier is not None:
             when = "when the same model was first called at other sizes"
         elif variation.kind is Breakage.SIZES:
-            when = self._rule or "on other sizes that the problem draws"
+            when = self._rule or "on other sizes" + " that the problem draws" * variation.in_domain
         elif variation.in_domain:
             when = (
                 "on some calls with the same input"
@@ -68,7 +89,13 @@ class Shrinker:
         else:
             when = _WHEN[variation.arrangement or variation.change or Change.SIGNED]
             when = f"{self._rule}, {when}" if self._rule else when
-        return f"{_DOES[broken.effect]} {when}, as {at_shapes(broken.shapes)}: {broken.failure.detail}"
+        widths = [
+            f"`{name}` = {size:,}"
+            for name in self._attempts.sizing.widths
+            if (size := variation.resized.get(name))
+        ]
+        where = " and ".join([at_shapes(broken.shapes), *widths])
+        return f"{_DOES[broken.effect]} {when}, as {where}: {broken.failure.detail}"
 
     def _find_rule(self, axis: str) -> int:
         """Finds which sizes of the axis fail, and shrinks it on the way.
@@ -78,7 +105,6 @@ class Shrinker:
         found = self.smallest.variation
         size, usual = found.resized[axis], self._small.get(axis, self._base[axis])
         usual = self._base[axis] if usual == size else usual
-        self._rule = f"when `{axis}` is {size:,}, though not when it is {usual:,}"
         if size == 1 and self._is_right(found.at(**{axis: 2})):
             self._rule = f"when `{axis}` is 1"
             return usual
@@ -94,22 +120,40 @@ class Shrinker:
                     )
                     return odd_one
                 break
+        self._find_limit(found, axis, usual, size)
+        return usual
+
+    def _find_limit(self, found: Variation, axis: str, usual: int, size: int) -> None:
+        """Bisects between a right size and a failing one. It names a limit only if no size far beyond that is right."""
         right, wrong = usual, size
-        while abs(wrong - right) > 1 and monotonic() < self._deadline:
+        while abs(wrong - right) > 1:
             middle = (right + wrong) // 2
-            tried = found.at(**{axis: middle})
-            right, wrong = (right, middle) if self._fails(tried, keep=size > usual) else (middle, wrong)
-        if abs(wrong - right) == 1:
+            result = self._attempt(found.at(**{axis: middle}))
+            if result is Result.RIGHT:
+                right = middle
+            elif self._is_alike(result, keep=size > usual):
+                wrong = middle
+            else:
+                break
+        shown = self.smallest.variation.resized[axis]
+        self._rule = f"when `{axis}` is {shown:,}, though not when it is {right:,}"
+        further = 2 * right if wrong > right else max(right // 2, 1)
+        if abs(wrong - right) == 1 and not self._is_right(found.at(**{axis: further})):
             beyond = f"over {right:,}" if wrong > right else f"under {right:,}"
             is_only = right == usual and self._fails(found.at(**{axis: 2 * right - wrong}), keep=False)
             self._rule = f"when `{axis}` is {f'not {right:,}' if is_only else beyond}"
-        return usual
+
+    def _attempt(self, variation: Variation) -> Broken | Result:
+        return self._attempts.attempt(variation) if monotonic() < self._deadline else Result.NO_TEST
 
     def _is_right(self, variation: Variation) -> bool:
-        return monotonic() < self._deadline and self._attempts.attempt(variation) is Result.RIGHT
+        return self._attempt(variation) is Result.RIGHT
 
     def _fails(self, variation: Variation, *, keep: bool = True) -> bool:
-        result = self._attempts.attempt(variation) if monotonic() < self._deadline else Result.NO_TEST
+        return self._is_alike(self._attempt(variation), keep=keep)
+
+    def _is_alike(self, result: Broken | Result, *, keep: bool) -> bool:
+        """Whether it fails as the smallest does. With `keep`, it then becomes the smallest."""
         if not (isinstance(result, Broken) and result.effect is self.smallest.effect):
             return False
         self.smallest = result if keep else self.smallest

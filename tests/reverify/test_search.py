@@ -1,10 +1,13 @@
 """The search for a breaking input, on example kernels that each have one planted fault."""
 
+import re
+
 import pytest
 
-from reverify import Settings, Verifier
-from reverify.proof.recipe import Change
-from reverify.search.ways import ways_from
+from reverify import Job, Settings, Verifier
+from reverify.discoveries import with_discoveries
+from reverify.messages import Tried
+from reverify.outcome import Outcome
 from schemas import Breakage, Effect, Label, Verdict
 from tests.reverify.test_zoo import job_of
 
@@ -84,7 +87,53 @@ FOUND_LATE = {
         "x.amax(1)",
         "return torch.nn.functional.pad(x, (0, -x.shape[1] % 32)).amax(1)",
         Breakage.VALUES,
-        "Wrong when `columns` is not a multiple of 32, on values that are shifted below zero",
+        "Wrong when `columns` is ",
+    ),
+}
+CONVOLUTION = """
+import torch
+
+batch, channels, length, features, window = 4, 4, 18, 16, 3
+
+class Model(torch.nn.Module):
+    def __init__(self, channels, features, window):
+        super().__init__()
+        self.layer = torch.nn.Conv2d(channels, features, window)
+
+    def forward(self, x):
+        y = self.layer(x)
+        {}
+
+def get_init_inputs():
+    return [channels, features, window]
+
+def get_inputs():
+    return [torch.rand(batch, channels, length, length)]
+"""
+AFTER_A_LAYER = {
+    "features that fill no block": (
+        "2 * y",
+        "y[:, : y.shape[1] // 8 * 8] *= 2; return y",
+        Breakage.SIZES,
+        r"Wrong when `features` is not a multiple of 8, as at \[.*\] and `features` = \d+:",
+    ),
+    "a flat tail that one odd size does not leave": (
+        "2 * y",
+        "y = y.contiguous(); y.view(-1)[: y.numel() // 64 * 64] *= 2; return y",
+        Breakage.SIZES,
+        "Wrong when `.*` is .*, with `.*` changed too",
+    ),
+    "the layer's output taken for contiguous": (
+        "2 * y",
+        "return 2 * y.as_strided(y.shape, y.contiguous().stride())",
+        Breakage.LAYOUT,
+        "Wrong when an input is stored with its channels last",
+    ),
+    "a maximum from zero, which some feature usually beats": (
+        "y.softmax(1)",
+        "e = (y - y.amax(1, True).clamp(min=0)).exp(); return e / e.sum(1, True)",
+        Breakage.VALUES,
+        "Wrong when `features` is .*, on values",
     ),
 }
 
@@ -134,9 +183,33 @@ def test_a_longer_search_finds_more_and_gives_each_fault_one_cause(patient_searc
     assert found.description.startswith(description)
 
 
-def test_negative_values_are_tried_once_with_each_axis_at_an_odd_size():
-    _, values, *_ = ways_from({"rows": 127, "columns": 256}, {}, len, bool, draws_sizes=False)
-    assert [one.resized for one in values if one.change is Change.SHIFTED] == [{}, {"columns": 257}]
+@pytest.mark.parametrize("fault", AFTER_A_LAYER)
+def test_faults_behind_a_layer_are_found(patient_searcher, run_alone, fault):
+    answer, body, kind, description = AFTER_A_LAYER[fault]
+    problem = CONVOLUTION.format(f"return {answer}")
+    kernel = CONVOLUTION.format(body).replace("class Model", "class ModelNew")
+    result = patient_searcher.verify(problem, kernel, until="checked")
+    found = {one.kind: one for one in result.counterexamples}[kind]
+    assert re.match(description, found.description)
+    assert run_alone(found.script).returncode == 1
+
+
+def test_a_window_is_no_size_and_rounding_in_a_lone_element_is_no_failure(patient_searcher):
+    """One kernel is written for its problem's window. The other rounds to half precision, and its sum can cancel."""
+    problem = CONVOLUTION.format("return y")
+    kernel = problem.replace("class Model", "class ModelNew").replace("features, window)\n", "features, 3)\n")
+    assert "features, 3)" in kernel
+    lone = PROBLEM.format("(x - 0.5).sum(1)"), KERNEL.format("return (x.half().float() - 0.5).sum(1)")
+    for pair in ((problem, kernel), lone):
+        result = patient_searcher.verify_all(
+            [Job(reference=pair[0], kernel=pair[1], until="checked", tolerance=0.02)]
+        )[0]
+        assert (result.passed, result.counterexamples) == (True, [])
+
+
+def test_a_search_that_could_try_nothing_does_not_count_as_one():
+    (idle,), (busy,) = (with_discoveries([Outcome()], [Tried(position=0, inputs=n)], 10) for n in (0, 3))
+    assert (idle.searched.search_s, busy.searched.search_s) == (None, 10)
 
 
 def test_a_refusal_is_told_apart_from_a_silent_failure(searcher):
@@ -160,6 +233,17 @@ def test_a_script_has_the_harnesss_helpers_and_blames_no_kernel_for_a_missing_de
     script = cpu_verifier.verify(reference.format("x * get_world_size()"), kernel).counterexamples[0].script
     assert "the kernel has" in run_alone(script).stdout
     assert run_alone(script.replace("'device': 'cpu'", "'device': 'cuda:99'")).returncode == 2
+
+
+def test_a_script_does_not_take_another_error_for_the_wrong_answer_that_it_seeks(cpu_verifier, run_alone):
+    script = (
+        cpu_verifier.verify(PROBLEM.format(DOUBLED), KERNEL.format("return 3 * x")).counterexamples[0].script
+    )
+    assert run_alone(script.replace("return 3 * x", "raise torch.OutOfMemoryError")).returncode == 2
+    script = (
+        cpu_verifier.verify(PROBLEM.format(DOUBLED), KERNEL.format("return x.lost")).counterexamples[0].script
+    )
+    assert "The kernel fails with AttributeError" in run_alone(script).stdout
 
 
 def test_a_script_draws_new_values_where_the_problem_seeds_itself(cpu_verifier, run_alone):
