@@ -135,7 +135,7 @@ class Evaluator:
         patience_s = 2 * settings.timeout_s + 10 + settings.compile_baseline * settings.build_timeout_s
         try:
             judge.channel.send(request)
-            loss = self._serve(judge, builds, patience_s)
+            loss = self._serve(judge, builds, patience_s, is_searching=isinstance(request, Search))
         except NotVerifiedError as failure:
             self._probe, loss = None, Outcome.of(failure)
         except TimeoutError:
@@ -154,7 +154,9 @@ class Evaluator:
             loss.log = judge.end().log
         return loss
 
-    def _serve(self, judge: Worker, builds: Builds, patience_s: float) -> Outcome | None:
+    def _serve(
+        self, judge: Worker, builds: Builds, patience_s: float, *, is_searching: bool
+    ) -> Outcome | None:
         while True:
             message = judge.channel.receive_unless(
                 builds.abandoned, JudgesNews | JudgesRequest | Done | Spent, patience_s
@@ -171,6 +173,8 @@ class Evaluator:
                     judge.channel.send(
                         Done(), [runner.channel.socket.fileno(), runner.control.socket.fileno()]
                     )
+                    if is_searching:  # nothing is timed then, and each failure takes several fresh runners
+                        self._processes.spares.stock(1)
                 case WantQuiet():
                     self._processes.await_quiet(alone=message.alone)
                     self._count_strangers()

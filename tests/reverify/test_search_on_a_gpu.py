@@ -60,7 +60,8 @@ def test_nothing_is_found_in_a_careful_kernel(searcher):
 def test_more_rows_than_a_grid_has_blocks(searcher):
     (found,) = searched(searcher, "long", "y").counterexamples
     assert found.kind is Breakage.SIZES
-    assert "when `rows` is over 65,535" in found.description
+    assert found.description.startswith("Crashes when `rows` is over 65,535")
+    assert "did not check" in found.description
 
 
 def test_more_elements_than_an_int_counts(searcher):
