@@ -101,6 +101,8 @@ class Evaluator:
             with Phases("starting processes") as self._phases:
                 loss = self._attempt(Search(verify=job, seconds=left_s, found=found), builds)
                 self._processes.end_runners()
+            if loss:
+                _log.warning("A search was interrupted by its judge or the reference. %s", loss.detail)
             if not (loss and self._probe):
                 break
             self._unsafe_probes.append(self._probe)
