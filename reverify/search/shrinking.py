@@ -33,12 +33,16 @@ def isolated(attempts: Attempts, broken: Broken, usual: Axes, is_new: Callable[[
     """A mixture's failure, without the changes that it does not need. The last size that it needs becomes its axis."""
     if not broken.variation.mixed:
         return broken
+
+    def alike(variation: Variation) -> Broken | None:
+        result = attempts.attempt(variation)
+        return result if isinstance(result, Broken) and result.effect is broken.effect else None
+
     if broken.variation.change:
-        plain = attempts.attempt(replace(broken.variation, kind=Breakage.SIZES, change=None))
-        broken = plain if isinstance(plain, Broken) else broken
+        broken = alike(replace(broken.variation, kind=Breakage.SIZES, change=None)) or broken
     needed = []
     for axis in broken.variation.mixed if is_new(broken) else ():
-        if isinstance(without := attempts.attempt(broken.variation.at(**{axis: usual[axis]})), Broken):
+        if without := alike(broken.variation.at(**{axis: usual[axis]})):
             broken = without
         else:
             needed.append(axis)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from reverify import Job, Settings, Verifier
+from reverify import Settings, Verifier
 from reverify.discoveries import with_discoveries
 from reverify.messages import Tried
 from reverify.outcome import Outcome
@@ -194,17 +194,18 @@ def test_faults_behind_a_layer_are_found(patient_searcher, run_alone, fault):
     assert run_alone(found.script).returncode == 1
 
 
-def test_a_window_is_no_size_and_rounding_in_a_lone_element_is_no_failure(patient_searcher):
-    """One kernel is written for its problem's window. The other rounds to half precision, and its sum can cancel."""
+def test_a_convolutions_window_is_no_size(searcher):
     problem = CONVOLUTION.format("return y")
     kernel = problem.replace("class Model", "class ModelNew").replace("features, window)\n", "features, 3)\n")
     assert "features, 3)" in kernel
-    lone = PROBLEM.format("(x - 0.5).sum(1)"), KERNEL.format("return (x.half().float() - 0.5).sum(1)")
-    for pair in ((problem, kernel), lone):
-        result = patient_searcher.verify_all(
-            [Job(reference=pair[0], kernel=pair[1], until="checked", tolerance=0.02)]
-        )[0]
-        assert (result.passed, result.counterexamples) == (True, [])
+    result = searcher.verify(problem, kernel, until="checked")
+    assert (result.passed, result.counterexamples) == (True, [])
+
+
+@pytest.mark.parametrize(("factor", "is_fragile"), [(1.03, False), (1.3, True)])
+def test_an_answer_of_one_element_must_be_further_off(searcher, factor, is_fragile):
+    result = searched(searcher, "x.sum(1)", f"return x.sum(1) * ({factor} if len(x) == 1 else 1)")
+    assert (Label.FRAGILE in result.labels) is is_fragile
 
 
 def test_a_search_that_could_try_nothing_does_not_count_as_one():
