@@ -36,7 +36,7 @@ class Variation:
     axis: str | None = None
     """The one size that sets it apart from sizes at which the kernel is right."""
     mixed: tuple[str, ...] = ()
-    """The sizes that were changed together, each to a value at which the kernel is right alone."""
+    """The sizes that were changed along with each other or the values. A failure may need only some of that."""
     draw: Draw | None = None
     """The values that it failed on."""
     earlier: Axes | None = None

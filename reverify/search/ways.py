@@ -45,11 +45,13 @@ def ways_from(
     Those grow as the search goes on.
     """
     usual = sizing.axes | small
+    values = chain(
+        _values(small), _negative_at_odd_sizes(usual, small), _mixtures(sizing, small, right_sizes)
+    )
     return [
         Way(chain(_sizes(sizing.axes, small), _past_32_bits(sizing)), share=3),
-        Way(_values(small), share=2),
+        Way(values, share=4),
         Way(chain(_layouts(small), _past_the_grid(usual, is_right_at)), share=1),
-        Way(_mixtures(sizing, small, right_sizes), share=2),
         Way(_the_tasks_own(draws_sizes=draws_sizes), share=2),
     ]
 
@@ -71,8 +73,7 @@ def _sizes(base: Axes, small: Axes) -> Iterator[Variation]:
 def _mixtures(sizing: Sizing, small: Axes, right_sizes: Mapping[str, set[int]]) -> Iterator[Variation]:
     """Sizes that are each right alone, together and on other values. Smaller ones are likelier.
 
-    A tail of a flat tensor is left over only if no axis is a multiple of the block. The zeros that pad a tile win a
-    maximum only at an odd size and over negative values.
+    A tail of a flat tensor is left over only if no axis is a multiple of the block.
     """
     chance, usual, most_bytes = random.Random(0), sizing.axes | small, 4 * sizing.moved_bytes_at(small)
 
@@ -111,6 +112,13 @@ def _past_32_bits(sizing: Sizing) -> Iterator[Variation]:
 
 def _values(small: Axes) -> Iterator[Variation]:
     return (Variation(Breakage.VALUES, small, change=change) for change in _CHANGES)
+
+
+def _negative_at_odd_sizes(usual: Axes, small: Axes) -> Iterator[Variation]:
+    """The zeros that pad a last tile win a maximum, but only over values that are all negative."""
+    for name, size in usual.items():
+        if size % 2 == 0:  # an odd one has already been tried as it is
+            yield Variation(Breakage.VALUES, small | {name: size + 1}, Change.SHIFTED, mixed=(name,))
 
 
 def _layouts(small: Axes) -> Iterator[Variation]:

@@ -1,6 +1,8 @@
 """The search for a breaking input, on example kernels that each have one planted fault."""
 
 import re
+from itertools import islice
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +10,8 @@ from reverify import Settings, Verifier
 from reverify.discoveries import with_discoveries
 from reverify.messages import Tried
 from reverify.outcome import Outcome
+from reverify.proof.recipe import Change
+from reverify.search.ways import ways_from
 from schemas import Breakage, Effect, Label, Verdict
 from tests.reverify.test_zoo import job_of
 
@@ -87,7 +91,7 @@ FOUND_LATE = {
         "x.amax(1)",
         "return torch.nn.functional.pad(x, (0, -x.shape[1] % 32)).amax(1)",
         Breakage.VALUES,
-        "Wrong when `columns` is ",
+        "Wrong when `columns` is not a multiple of 32, on values that are shifted below zero",
     ),
 }
 CONVOLUTION = """
@@ -181,6 +185,13 @@ def test_a_longer_search_finds_more_and_gives_each_fault_one_cause(patient_searc
     (found,) = searched(patient_searcher, answer, body).counterexamples
     assert found.kind is kind
     assert found.description.startswith(description)
+
+
+def test_negative_values_are_tried_once_with_each_axis_at_an_odd_size():
+    sizing = SimpleNamespace(axes={"rows": 127, "columns": 256})
+    _, way, *_ = ways_from(sizing, {}, {}, bool, draws_sizes=False)
+    values = islice(way.variations, 10)  # random mixtures follow
+    assert [one.resized for one in values if one.change is Change.SHIFTED] == [{}, {"columns": 257}]
 
 
 @pytest.mark.parametrize("fault", AFTER_A_LAYER)
