@@ -98,10 +98,10 @@ def main() -> None:
             if job in planted:
                 original, mutant = planted[job]
                 kernel_id = solution_of(original).kernel_id
-                found += (is_new := bool(breakages(result.counterexamples) & shows_as(mutant.kind)))
+                found += (is_found := bool(breakages(result.counterexamples) & shows_as(mutant.kind)))
                 place = f"{mutant.kind} in {kernel_id} line {mutant.line}, `{mutant.before}`"
                 tried = f"{result.searched_inputs} inputs"
-                print(f"  {'Found' if is_new else 'MISSED'}: {place}: {tried}, {said}", flush=True)
+                print(f"  {'Found' if is_found else 'MISSED'}: {place}: {tried}, {said}", flush=True)
             else:
                 false_alarms += not is_untouched(result) or Label.FRAGILE in result.labels
                 print(

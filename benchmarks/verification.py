@@ -49,8 +49,7 @@ class PhaseClock(logging.Handler):
 
 
 def product(warehouse: Warehouse, runs: list[Run], gpu: int) -> float:
-    """What is made once for a toolchain is kept. One kernel is verified beforehand, so that it exists."""
-    warehouse.reverify(gpus=[gpu], where={"run_id": [runs[0]["run_id"]]}, force=True)
+    """What is made once for a toolchain is kept."""
     clock = PhaseClock()
     with tempfile.TemporaryDirectory(dir=(usual := cache_folder(Settings()))) as cache:
         for kept in ("thin", "bytecode"):
@@ -134,6 +133,8 @@ def main() -> None:
         warehouse = Warehouse(folder)
         (warehouse.merge if (arguments.folder / MANIFEST).exists() else warehouse.ingest)(arguments.folder)
         runs = submitted(warehouse)
+        # This makes what is needed once for a toolchain, so that no timed call does.
+        warehouse.reverify(gpus=[arguments.gpu], where={"run_id": [runs[0]["run_id"]]}, force=True)
         ours = product(warehouse, runs, arguments.gpu)
         if subset := runs[: arguments.baseline]:
             ours = ours if subset == runs else product(warehouse, subset, arguments.gpu)

@@ -75,6 +75,10 @@ class Broken:
     def effect(self) -> Effect:
         return self.proof.effect
 
+    def alike(self, result: "Broken | Result") -> "Broken | None":
+        """The result, if it is a failure that shows in the same way."""
+        return result if isinstance(result, Broken) and result.effect is self.effect else None
+
 
 class Attempts:
     def __init__(self, opened: Evaluation, seconds: float) -> None:

@@ -98,7 +98,7 @@ class _Search:
                 self._small |= {name: size} if self._try(smaller, always=True) is Result.RIGHT else {}
 
     def _try(self, variation: Variation, *, always: bool = False) -> Broken | Result:
-        is_known = (variation.kind, variation.in_domain) in self._found
+        is_known = not self._is_new(variation)
         if (is_known and not always) or variation.name in self._request.verify.unsafe_probes:
             return Result.NO_TEST
         with self._caller.probing(variation.name):
@@ -119,7 +119,8 @@ class _Search:
         if is_refusal and self._has_refusal:
             return False
         broken = isolated(self._attempts, broken, self._sizing.axes | self._small, self._is_new)
-        if not (self._is_new(broken) and (confirmed := self._confirmed(broken)) and self._is_new(confirmed)):
+        confirmed = self._confirmed(broken) if self._is_new(broken.variation) else None
+        if not (confirmed and self._is_new(confirmed.variation)):
             return False
         seconds = max(self._request.seconds / (4 if is_refusal else 2), _LEAST_SHRINKING_S)
         shrinker = Shrinker(self._attempts, self._small, confirmed, monotonic() + seconds)
@@ -130,8 +131,8 @@ class _Search:
         self._report(shrinker.smallest, shrinker.description(), is_refusal=is_refusal)
         return True
 
-    def _is_new(self, broken: Broken) -> bool:
-        return (broken.variation.kind, broken.variation.in_domain) not in self._found
+    def _is_new(self, variation: Variation) -> bool:
+        return (variation.kind, variation.in_domain) not in self._found
 
     def _confirmed(self, broken: Broken) -> Broken | None:
         """Repeats the failure in a fresh process: alone, or else after a call at the sizes that its model had first."""

@@ -29,20 +29,16 @@ _WHEN = {
 }
 
 
-def isolated(attempts: Attempts, broken: Broken, usual: Axes, is_new: Callable[[Broken], bool]) -> Broken:
+def isolated(attempts: Attempts, broken: Broken, usual: Axes, is_new: Callable[[Variation], bool]) -> Broken:
     """A mixture's failure, without the changes that it does not need. The last size that it needs becomes its axis."""
     if not broken.variation.mixed:
         return broken
-
-    def alike(variation: Variation) -> Broken | None:
-        result = attempts.attempt(variation)
-        return result if isinstance(result, Broken) and result.effect is broken.effect else None
-
     if broken.variation.change:
-        broken = alike(replace(broken.variation, kind=Breakage.SIZES, change=None)) or broken
+        plain = replace(broken.variation, kind=Breakage.SIZES, change=None)
+        broken = broken.alike(attempts.attempt(plain)) or broken
     needed = []
-    for axis in broken.variation.mixed if is_new(broken) else ():
-        if without := alike(broken.variation.at(**{axis: usual[axis]})):
+    for axis in broken.variation.mixed if is_new(broken.variation) else ():
+        if without := broken.alike(attempts.attempt(broken.variation.at(**{axis: usual[axis]}))):
             broken = without
         else:
             needed.append(axis)
@@ -158,7 +154,6 @@ class Shrinker:
 
     def _is_alike(self, result: Broken | Result, *, keep: bool) -> bool:
         """Whether it fails as the smallest does. With `keep`, it then becomes the smallest."""
-        if not (isinstance(result, Broken) and result.effect is self.smallest.effect):
-            return False
-        self.smallest = result if keep else self.smallest
-        return True
+        if (alike := self.smallest.alike(result)) and keep:
+            self.smallest = alike
+        return alike is not None
