@@ -119,7 +119,9 @@ class _Search:
         if is_refusal and self._has_refusal:
             return False
         broken = isolated(self._attempts, broken, self._sizing.axes | self._small, self._is_new)
-        confirmed = self._confirmed(broken) if self._is_new(broken.variation) else None
+        confirmed = self._confirmed(broken)
+        if confirmed and (unchanged := self._unchanged(confirmed)):
+            confirmed = self._confirmed(unchanged)
         if not (confirmed and self._is_new(confirmed.variation)):
             return False
         seconds = max(self._request.seconds / (4 if is_refusal else 2), _LEAST_SHRINKING_S)
@@ -135,7 +137,9 @@ class _Search:
         return (variation.kind, variation.in_domain) not in self._found
 
     def _confirmed(self, broken: Broken) -> Broken | None:
-        """Repeats the failure in a fresh process: alone, or else after a call at the sizes that its model had first."""
+        """Repeats a new failure in a fresh process: alone, or else after a call at its model's first sizes."""
+        if not self._is_new(broken.variation):
+            return None
         alone = replace(broken.variation, repeats=broken.variation.repeats * _TRIES_TO_CONFIRM)
         in_order = replace(broken.variation, kind=Breakage.ORDER, earlier=broken.began_with)
         for variation in [alone, *([in_order] if broken.began_with != alone.resized else [])]:
@@ -143,6 +147,16 @@ class _Search:
                 repeats = variation.repeats if variation.kind is Breakage.REPEATS else 1
                 return replace(again, variation=replace(again.variation, repeats=repeats))
         return None
+
+    def _unchanged(self, broken: Broken) -> Broken | None:
+        """The same failure on the draw as it came, which shows that its values or layout were not the cause."""
+        variation = broken.variation
+        if variation.kind not in (Breakage.VALUES, Breakage.LAYOUT):
+            return None
+        kind = Breakage.SIZES if variation.resized else Breakage.TASK
+        plain = replace(variation, kind=kind, change=None, arrangement=None)
+        again = broken.alike(self._attempts.attempt(replace(plain, repeats=_TRIES_TO_CONFIRM)))
+        return again and replace(again, variation=plain)
 
     def _report(self, broken: Broken, description: str, *, is_refusal: bool) -> None:
         variation = broken.variation

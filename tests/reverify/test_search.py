@@ -205,6 +205,22 @@ def test_faults_behind_a_layer_are_found(patient_searcher, run_alone, fault):
     assert run_alone(found.script).returncode == 1
 
 
+def test_a_failure_of_the_draw_is_not_blamed_on_its_layout_or_on_changed_values(patient_searcher):
+    """The problem is large, so the search goes on from fewer rows. Once it has, half of the draws break the kernel."""
+    problem = PROBLEM.replace("rows = 24", "rows = 16384").replace(
+        "columns)]", "columns), torch.randint(2, [1])]"
+    )
+    body = (
+        "seen = vars(self).setdefault('seen', []); seen.append(x.shape); "
+        "return 2 * x + coin * (len(x) == 64 and seen.count(x.shape) > 1)"
+    )
+    sources = (
+        text.replace("self, x", "self, x, coin") for text in (problem.format(DOUBLED), KERNEL.format(body))
+    )
+    result = patient_searcher.verify(*sources, until="checked")
+    assert [one.kind for one in result.counterexamples] == [Breakage.SIZES]
+
+
 def test_a_convolutions_window_is_no_size(searcher):
     problem = CONVOLUTION.format("return y")
     kernel = problem.replace("class Model", "class ModelNew").replace("features, window)\n", "features, 3)\n")
