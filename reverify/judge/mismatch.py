@@ -20,10 +20,10 @@ def describe(name: str, got: Tensor, target: Tensor, comparison: Comparison, tol
     example = f"{f'At {index} it' if index else 'It'} has {found}, where {due} is due."
     if math.isfinite(gap.max_abs):
         return f"{name} is off by up to {gap.max_abs:.3g}, with a relative error of {gap.relative:.3g}. {example}"
-    unwritten = " Memory that was never written reads as NaN." if found == "nan" else ""
+    causes = " An overflow can give NaN, and so does unwritten memory." if found == "nan" else ""
     return (
         f"{name} differs from the reference by a NaN or an infinity in {infinite:,} of its {target.numel():,} "
-        f"elements. {example}{unwritten}"
+        f"elements. {example}{causes}"
     )
 
 
