@@ -6,6 +6,7 @@ search breaks it in the way that such a fault shows. Last, references are search
 """
 
 import argparse
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
@@ -43,6 +44,11 @@ def searched_kernels(snapshot: Snapshot) -> dict[str, set[Breakage]]:
     return {row["kernel_id"]: breakages(found[row["verification_id"]]) for row in rows if row["search_s"]}
 
 
+def _takes_any_strides(kernel: str) -> bool:
+    """Without `contiguous` it would still be right: it reads the strides, or maps over a layer's dense output."""
+    return ".stride(" in kernel or ("empty_like" in kernel and bool(re.search(r"nn\.(Conv|Linear)", kernel)))
+
+
 def planted_in(originals: list[Job], searched: dict[str, set[Breakage]]) -> dict[Job, tuple[Job, Mutant]]:
     """The kinds take turns, and a kernel has at most one fault of each.
 
@@ -53,6 +59,7 @@ def planted_in(originals: list[Job], searched: dict[str, set[Breakage]]) -> dict
             (job, mutant)
             for job in originals
             if not shows_as(kind) & searched[solution_of(job).kernel_id]
+            if kind != "strides ignored" or not _takes_any_strides(job.kernel)
             for mutant in mutants(job.kernel, 1, [kind])
         ]
         for kind in LATENT_KINDS

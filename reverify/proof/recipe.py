@@ -31,6 +31,8 @@ class Arrangement(StrEnum):
     TRANSPOSED = auto()
     STRIDED = auto()
     CHANNELS_LAST = auto()
+    PADDED = auto()
+    """Packed, but followed by other values, so that a read past the end shows."""
 
 
 class Draw(Record):

@@ -126,10 +126,20 @@ class _WithoutGenerators(TorchFunctionMode):
         )
 
 
+def padded(tensor: Tensor) -> Tensor:
+    """The tensor as the start of a longer one. Indices and very large tensors are left as they are."""
+    is_plain = tensor.is_floating_point() and tensor.itemsize > 1 and tensor.layout == torch.strided
+    if not (is_plain and tensor.is_contiguous() and tensor.numel() < 2**28):
+        return tensor
+    return tensor.new_full([tensor.numel() + 2**16], 100)[: tensor.numel()].view(tensor.shape).copy_(tensor)
+
+
 def arranged(tensor: Tensor, name: str) -> Tensor:
     """The same values, lying otherwise in memory."""
     if not tensor.dim():
         return tensor
+    if name == "padded":
+        return padded(tensor)
     if name == "unaligned":
         return tensor.new_empty(tensor.numel() + 1)[1:].view(tensor.shape).copy_(tensor)
     if name == "strided":

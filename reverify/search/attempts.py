@@ -8,7 +8,7 @@ import torch
 
 from reverify.contracts import Sizes
 from reverify.errors import NotVerifiedError
-from reverify.judge.distance import distance, is_finite
+from reverify.judge.distance import distance, is_finite, typical_size
 from reverify.judge.evaluation import Evaluation
 from reverify.judge.reference import Reference, Trial, release_memory, shapes_of
 from reverify.judge.shortage import confirm_shortage
@@ -90,7 +90,15 @@ class Attempts:
         self.sizing = Sizing(self._base, opened.problem)
         self._began_with: Axes = {}
         self._waits_to_turn = self._keeps_model = False
+        self._negligible = 0.0
+        """Changed values can make an answer all but zero, and an error below this then means nothing."""
         self._base_arguments = _plain_arguments(self._base)
+
+    def open(self, trial: Trial) -> None:
+        """The first call, on one of the task's own inputs."""
+        self._opened.open(trial)
+        sizes = [typical_size(output) for output in tensors(trial.expected) if output.is_floating_point()]
+        self._negligible = self._opened.problem.standard.hair * min([1.0, *sizes])
 
     def close(self) -> None:
         self._present.dismiss()
@@ -154,7 +162,9 @@ class Attempts:
     def _call(self, variation: Variation) -> Broken | Result:
         evaluation, reference = self._present, self._present.reference
         draw = variation.draw or reference.next_draw(variation.sizes)
-        changes = {"change": variation.change, "arrangement": variation.arrangement}
+        # At other sizes a kernel may read past an input's end, where a fresh process has only zeros.
+        arrangement = variation.arrangement or (Arrangement.PADDED if variation.resized else None)
+        changes = {"change": variation.change, "arrangement": arrangement}
         trial = reference.redraw(draw.model_copy(update=changes))
         failure = self._ready_or_failure()
         trial.model, evaluation.last_draw = reference.model, trial.draw
@@ -173,6 +183,8 @@ class Attempts:
         if effect not in (Effect.WRONG, Effect.RAISED) or reference.stateful:
             evaluation.dismiss()
         gross = evaluation.problem.standard.gross
+        if variation.change and 0 < (failure.accuracy.max_abs_error or 0) < self._negligible:
+            return Result.NO_TEST
         if proof is None or not (variation.in_domain or _is_fair(failure, reference, trial, gross)):
             return Result.NO_TEST
         return Broken(

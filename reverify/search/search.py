@@ -34,7 +34,7 @@ def search(caller: Caller, request: Search, workloads: Sequence[Posed]) -> None:
     evaluation = Evaluation(caller, posed, request.verify)
     attempts = Attempts(evaluation, request.seconds)
     try:
-        evaluation.open(posed.first_trial(request.verify.seed + len(request.verify.cases)))
+        attempts.open(posed.first_trial(request.verify.seed + len(request.verify.cases)))
         _Search(caller, request, posed, attempts).run()
     except NotVerifiedError as failure:
         if failure.reason.verdict is not Verdict.INCONCLUSIVE:

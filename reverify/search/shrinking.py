@@ -17,7 +17,7 @@ _WHEN = {
     Change.SHIFTED: "on values that are shifted below zero",
     Change.OFFSET: "on values with a large common offset",
     Change.SUNKEN: "on values far below zero",
-    Change.HUGE: "on values near 100, whose exponential overflows",
+    Change.HUGE: "on values near 100",
     Change.TINY: "on values a thousand times smaller",
     Change.ZEROS: "on inputs that are all zero",
     Change.TIES: "when many values are equal",
@@ -26,6 +26,7 @@ _WHEN = {
     Arrangement.TRANSPOSED: "when an input is a transposed view",
     Arrangement.STRIDED: "when an input is a strided view",
     Arrangement.CHANNELS_LAST: "when an input is stored with its channels last",
+    Arrangement.PADDED: "when other values follow an input in memory",
 }
 
 

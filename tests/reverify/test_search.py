@@ -221,6 +221,31 @@ def test_a_failure_of_the_draw_is_not_blamed_on_its_layout_or_on_changed_values(
     assert [one.kind for one in result.counterexamples] == [Breakage.SIZES]
 
 
+def test_a_read_past_the_end_of_an_input_is_a_fault_of_its_sizes(searcher, run_alone):
+    """In a fresh process only zeros follow an input, and they change no sum."""
+    body = (
+        "import numpy; "
+        "tiles = numpy.lib.stride_tricks.as_strided(x.contiguous().numpy(), [-(-x.numel() // 64) * 64], [4]); "
+        "return 2 * x + float(tiles[x.numel() :].sum())"
+    )
+    result = searched(searcher, DOUBLED, body)
+    assert [one.kind for one in result.counterexamples] == [Breakage.SIZES]
+    assert run_alone(result.counterexamples[0].script).returncode == 1
+
+
+@pytest.mark.parametrize(("where", "is_fragile"), [("x.max() < -15", False), ("x.abs().max() < 0.1", True)])
+def test_an_error_on_changed_values_counts_only_if_it_shows_beside_the_tasks_answers(
+    searcher, where, is_fragile
+):
+    """The kernel returns zero. Far below zero, softplus is all but that, though the relative error is 1."""
+    softplus = "torch.nn.functional.softplus(x)"
+    problem = PROBLEM.format(softplus).replace("columns)]", "columns) * 10]")
+    result = searcher.verify(
+        problem, KERNEL.format(f"return 0 * x if {where} else {softplus}"), until="checked"
+    )
+    assert (Label.FRAGILE in result.labels) is is_fragile
+
+
 def test_a_convolutions_window_is_no_size(searcher):
     problem = CONVOLUTION.format("return y")
     kernel = problem.replace("class Model", "class ModelNew").replace("features, window)\n", "features, 3)\n")
