@@ -55,6 +55,11 @@ class Variation:
     def at(self, **sizes: int) -> "Variation":
         return replace(self, resized=self.resized | sizes)
 
+    def unchanged(self) -> "Variation":
+        """The same draw at the same sizes, with its values and layout as they came."""
+        kind = Breakage.SIZES if self.resized else Breakage.TASK
+        return replace(self, kind=kind, change=None, arrangement=None)
+
 
 class Result(Enum):
     RIGHT = auto()
@@ -182,10 +187,7 @@ class Attempts:
         )
         if effect not in (Effect.WRONG, Effect.RAISED) or reference.stateful:
             evaluation.dismiss()
-        gross = evaluation.problem.standard.gross
-        if variation.change and 0 < (failure.accuracy.max_abs_error or 0) < self._negligible:
-            return Result.NO_TEST
-        if proof is None or not (variation.in_domain or _is_fair(failure, reference, trial, gross)):
+        if proof is None or not (variation.in_domain or self._is_fair(failure, trial)):
             return Result.NO_TEST
         return Broken(
             replace(variation, draw=trial.draw), failure, proof, shapes_of(trial.inputs), began_with
@@ -219,19 +221,21 @@ class Attempts:
             return failure
         return None
 
+    def _is_fair(self, failure: NotVerifiedError, trial: Trial) -> bool:
+        """Whether the error matters, and the reference agrees with fp64 well within what would count as a failure.
 
-def _is_fair(failure: NotVerifiedError, reference: Reference, trial: Trial, gross: float) -> bool:
-    """Whether the reference agrees with fp64, well within what would count as a failure.
-
-    An answer of a few elements can be near zero by cancellation, which magnifies rounding. So that must
-    be ten times as wrong.
-    """
-    is_few = sum(tensor.numel() for tensor in tensors(trial.expected)) < _FEW_ELEMENTS
-    is_slight = 0 < (failure.accuracy.rel_error or 0) < 10 * gross
-    if (is_few and is_slight) or (exact := reference.exact(trial)) is None:
-        return False
-    gaps = map(distance, tensors(trial.expected), tensors(exact))
-    return all(gap.relative <= gross / 3 and gap.worst <= 3 * gross for gap in gaps)
+        An answer of a few elements can be near zero by cancellation, which magnifies rounding. So that must
+        be ten times as wrong.
+        """
+        gross, accuracy = self._present.problem.standard.gross, failure.accuracy
+        if trial.draw.change and 0 < (accuracy.max_abs_error or 0) < self._negligible:
+            return False
+        is_few = sum(tensor.numel() for tensor in tensors(trial.expected)) < _FEW_ELEMENTS
+        is_slight = 0 < (accuracy.rel_error or 0) < 10 * gross
+        if (is_few and is_slight) or (exact := self._present.reference.exact(trial)) is None:
+            return False
+        gaps = map(distance, tensors(trial.expected), tensors(exact))
+        return all(gap.relative <= gross / 3 and gap.worst <= 3 * gross for gap in gaps)
 
 
 def _plain_arguments(reference: Reference) -> list[Any] | None:

@@ -150,11 +150,9 @@ class _Search:
 
     def _unchanged(self, broken: Broken) -> Broken | None:
         """The same failure on the draw as it came, which shows that its values or layout were not the cause."""
-        variation = broken.variation
-        if variation.kind not in (Breakage.VALUES, Breakage.LAYOUT):
+        if broken.variation.kind not in (Breakage.VALUES, Breakage.LAYOUT):
             return None
-        kind = Breakage.SIZES if variation.resized else Breakage.TASK
-        plain = replace(variation, kind=kind, change=None, arrangement=None)
+        plain = broken.variation.unchanged()
         again = broken.alike(self._attempts.attempt(replace(plain, repeats=_TRIES_TO_CONFIRM)))
         return again and replace(again, variation=plain)
 

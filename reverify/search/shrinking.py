@@ -35,8 +35,7 @@ def isolated(attempts: Attempts, broken: Broken, usual: Axes, is_new: Callable[[
     if not broken.variation.mixed:
         return broken
     if broken.variation.change:
-        plain = replace(broken.variation, kind=Breakage.SIZES, change=None)
-        broken = broken.alike(attempts.attempt(plain)) or broken
+        broken = broken.alike(attempts.attempt(broken.variation.unchanged())) or broken
     needed = []
     for axis in broken.variation.mixed if is_new(broken.variation) else ():
         if without := broken.alike(attempts.attempt(broken.variation.at(**{axis: usual[axis]}))):
@@ -70,7 +69,7 @@ class Shrinker:
                 tried = self.smallest.variation.at(**{axis: smaller})
                 twin = tried.at(**{variation.axis: right_size}) if variation.axis and right_size else tried
                 # It must fail for the same cause, so without that cause it must be right.
-                if self._is_right(replace(twin, change=None, arrangement=None)) and self._fails(tried):
+                if self._is_right(twin.unchanged()) and self._fails(tried):
                     break
         if not variation.change:
             self._fails(replace(self.smallest.variation, change=Change.PLAIN))
