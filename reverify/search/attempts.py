@@ -80,6 +80,11 @@ class Broken:
     def effect(self) -> Effect:
         return self.proof.effect
 
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it is a clear error on an input that the problem cannot draw."""
+        return self.effect is Effect.RAISED and not self.variation.in_domain
+
     def alike(self, result: "Broken | Result") -> "Broken | None":
         """The result, if it is a failure that shows in the same way."""
         return result if isinstance(result, Broken) and result.effect is self.effect else None

@@ -15,7 +15,7 @@ from reverify.search.attempts import Attempts, Broken, Result, Variation
 from reverify.search.shrinking import Shrinker, isolated
 from reverify.search.sizing import Axes
 from reverify.search.ways import ways_from
-from schemas import Breakage, Effect, Verdict
+from schemas import Breakage, Verdict
 
 _MOST_BASE_BYTES = 2**28
 _SMALL_SIZE = 64
@@ -115,8 +115,7 @@ class _Search:
 
         A refusal with a clear error is reported only once, and the search goes on for a silent failure.
         """
-        is_refusal = broken.effect is Effect.RAISED and not broken.variation.in_domain
-        if is_refusal and self._has_refusal:
+        if broken.is_refusal and self._has_refusal:
             return False
         broken = isolated(self._attempts, broken, self._sizing.axes | self._small, self._is_new)
         confirmed = self._confirmed(broken)
@@ -124,13 +123,13 @@ class _Search:
             confirmed = self._confirmed(unchanged)
         if not (confirmed and self._is_new(confirmed.variation)):
             return False
-        seconds = max(self._request.seconds / (4 if is_refusal else 2), _LEAST_SHRINKING_S)
+        seconds = max(self._request.seconds / (4 if confirmed.is_refusal else 2), _LEAST_SHRINKING_S)
         shrinker = Shrinker(self._attempts, self._small, confirmed, monotonic() + seconds)
         shrinker.shrink()
         if shrinker.smallest is not confirmed:
             again = self._attempts.afresh(shrinker.smallest.variation)
             shrinker.smallest = again if isinstance(again, Broken) else confirmed
-        self._report(shrinker.smallest, shrinker.description(), is_refusal=is_refusal)
+        self._report(shrinker.smallest, shrinker.description())
         return True
 
     def _is_new(self, variation: Variation) -> bool:
@@ -156,11 +155,11 @@ class _Search:
         again = broken.alike(self._attempts.attempt(replace(plain, repeats=_TRIES_TO_CONFIRM)))
         return again and replace(again, variation=plain)
 
-    def _report(self, broken: Broken, description: str, *, is_refusal: bool) -> None:
+    def _report(self, broken: Broken, description: str) -> None:
         variation = broken.variation
         in_domain = variation.in_domain and variation.earlier is None
         proof = broken.proof.model_copy(update={"in_domain": in_domain, "description": description})
-        if is_refusal:
+        if broken.is_refusal:
             self._has_refusal = True
         elif in_domain and variation.kind is not Breakage.SIZES:
             self._found.add((Breakage.TASK, True))

@@ -3,16 +3,20 @@
 import re
 from itertools import islice
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from reverify import Settings, Verifier
 from reverify.discoveries import with_discoveries
+from reverify.errors import NotVerifiedError
 from reverify.messages import Tried
 from reverify.outcome import Outcome
-from reverify.proof.recipe import Change
+from reverify.proof.recipe import Arrangement, Change, Proof
+from reverify.search.attempts import Broken, Variation
+from reverify.search.search import _Search
 from reverify.search.ways import ways_from
-from schemas import Breakage, Effect, Label, Verdict
+from schemas import Breakage, Effect, Label, Reason, Verdict
 from tests.reverify.test_zoo import job_of
 
 PROBLEM = """
@@ -219,6 +223,21 @@ def test_a_failure_of_the_draw_is_not_blamed_on_its_layout_or_on_changed_values(
     )
     result = patient_searcher.verify(*sources, until="checked")
     assert [one.kind for one in result.counterexamples] == [Breakage.SIZES]
+
+
+def test_an_error_on_the_draw_as_it_came_is_no_refusal_of_its_layout():
+    """The search meets a rare draw under another layout only by chance, so the attempts here are stand-ins."""
+
+    def raising(variation):
+        proof = Proof.model_construct(kind=variation.kind, effect=Effect.RAISED)
+        return Broken(variation, NotVerifiedError(Reason.EXCEPTION, "It raised."), proof, [], {})
+
+    caller = mock.MagicMock()
+    attempts = SimpleNamespace(attempt=raising, afresh=raising, sizing=SimpleNamespace(axes={}, widths=[]))
+    search = _Search(caller, mock.MagicMock(seconds=1), SimpleNamespace(position=0), attempts)
+    search._try(Variation(Breakage.LAYOUT, arrangement=Arrangement.STRIDED))
+    (discovery,) = caller.tell.call_args.args
+    assert discovery.failure.reason is Reason.EXCEPTION
 
 
 def test_a_read_past_the_end_of_an_input_is_a_fault_of_its_sizes(searcher, run_alone):
