@@ -40,6 +40,7 @@ from schemas import Effect, Reason
 
 _log = logging.getLogger(__name__)
 _MOST_JUDGES_FOR_A_SEARCH = 4
+_MOST_SEARCH_MULTIPLE = 4  # of its time, since confirming and shrinking each kind of failure come on top
 
 
 class Evaluator:
@@ -102,7 +103,7 @@ class Evaluator:
                 loss = self._attempt(Search(verify=job, seconds=left_s, found=found), builds)
                 self._processes.end_runners()
             if loss:
-                _log.warning("A search was interrupted by its judge or the reference. %s", loss.detail)
+                _log.warning("A search was cut short. %s", loss.detail)
             if not (loss and self._probe):
                 break
             self._unsafe_probes.append(self._probe)
@@ -135,9 +136,10 @@ class Evaluator:
             (request if isinstance(request, Verify) else request.verify).settings,
         )
         patience_s = 2 * settings.timeout_s + 10 + settings.compile_baseline * settings.build_timeout_s
+        most_s = _MOST_SEARCH_MULTIPLE * request.seconds + patience_s if isinstance(request, Search) else None
         try:
             judge.channel.send(request)
-            loss = self._serve(judge, builds, patience_s, is_searching=isinstance(request, Search))
+            loss = self._serve(judge, builds, patience_s, most_s)
         except NotVerifiedError as failure:
             self._probe, loss = None, Outcome.of(failure)
         except TimeoutError:
@@ -157,9 +159,11 @@ class Evaluator:
         return loss
 
     def _serve(
-        self, judge: Worker, builds: Builds, patience_s: float, *, is_searching: bool
+        self, judge: Worker, builds: Builds, patience_s: float, most_s: float | None
     ) -> Outcome | None:
-        while True:
+        """Only a search has `most_s`. It checks its own time between attempts, but one can take many slow calls."""
+        began, is_searching = monotonic(), most_s is not None
+        while most_s is None or monotonic() - began < most_s:
             message = judge.channel.receive_unless(
                 builds.abandoned, JudgesNews | JudgesRequest | Done | Spent, patience_s
             )
@@ -183,6 +187,7 @@ class Evaluator:
                     judge.channel.send(Done())
                 case _:
                     self._note(message)
+        raise NotVerifiedError(Reason.SLOW_REFERENCE, f"It was still running after {most_s:g} s.")
 
     def _note(self, news: JudgesNews) -> None:
         match news:

@@ -61,7 +61,8 @@ class Reference:
         self.precision = case.precision
         self.device = device
         self._beat = beat
-        self._draws_on_device = device.torch.type == "cuda"
+        self.draws_on_device = device.torch.type == "cuda"
+        """Whether inputs are drawn there. Once that has failed they are drawn on the host, which is far slower."""
         self._seed = self._draws = 0
         # Until `qualify` has found out, assume the worst.
         self.stateful = self.mutates_inputs = True
@@ -159,7 +160,7 @@ class Reference:
             inputs = placed(inputs, self.device.torch, self.precision)
         for tensor in tensors(inputs) if draw.change else ():
             change_values(tensor, draw.change or "")
-        return Trial(inputs, draw.model_copy(update={"on_device": self._draws_on_device}), self.model)
+        return Trial(inputs, draw.model_copy(update={"on_device": self.draws_on_device}), self.model)
 
     def answer(self, trial: Trial, *, from_idle: bool = False, is_first: bool = False) -> None:
         """Runs the reference on the trial, and stores its answer and time there.
@@ -269,14 +270,15 @@ class Reference:
             with own_seeds_ignored() if draw.ignores_own_seeds else nullcontext():
                 return self.definition.inputs(draw.sizes)
 
-        if self._draws_on_device:
+        if self.draws_on_device:
             try:
                 with self.device.torch:
                     return drawn()
-            except (RuntimeError, TypeError, ValueError):
-                if draw.sizes is not Sizes.BASE:
+            except (RuntimeError, TypeError, ValueError) as error:
+                is_needless = bool(self.case.resized) and isinstance(error, torch.OutOfMemoryError)
+                if draw.sizes is not Sizes.BASE or is_needless:
                     raise
-                self._draws_on_device = False
+                self.draws_on_device = False
         return drawn()
 
     @contextmanager

@@ -20,7 +20,9 @@ from reverify.search.sizing import Axes, Sizing
 from schemas import Breakage, Effect, Verdict
 
 _COPIES = 12  # of the inputs and outputs: in the judge, the arenas and the runner, and in fp64
-_HOST_BYTES_PER_SECOND = 2**26  # on a CPU, one larger attempt would outlast the whole search
+_HOST_BYTES_PER_SECOND = (
+    2**26
+)  # where the host draws the inputs, one larger attempt would outlast the whole search
 _MOST_NEW_WEIGHT_BYTES = 2**27  # they are drawn on the CPU
 _FEW_ELEMENTS = 16
 
@@ -162,7 +164,9 @@ class Attempts:
 
     def _fits(self, resized: Axes, *, has_new_weights: bool) -> bool:
         on_gpu, problem = self._base.device.torch.type == "cuda", self._opened.problem
-        free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else min(free_memory_bytes(), self._host_bytes)
+        free_bytes = torch.cuda.mem_get_info()[0] if on_gpu else free_memory_bytes()
+        if not self._base.draws_on_device:
+            free_bytes = min(free_bytes, int(self._host_bytes))
         needed_bytes = self.sizing.moved_bytes_at(resized)
         if needed_bytes > problem.moved_bytes * 1.1 and needed_bytes * _COPIES > free_bytes * 2:
             return False
