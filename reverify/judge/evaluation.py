@@ -127,6 +127,7 @@ class Evaluation:
             float_indices=self.examiner.float_indices,
             guard_bands=failure.reason is Reason.OUT_OF_BOUNDS,
             effects=self.reference.effects,
+            is_random=self.reference.random,
             is_strict=kind in (Breakage.TASK, Breakage.REPEATS),
             tolerance=(standard.tolerance.atol, standard.tolerance.rtol),
             gross=standard.gross,

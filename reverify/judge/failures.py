@@ -19,7 +19,8 @@ def finding_of(
     """The finding for a failure, with its errors, the terms that it was judged on, and the harness's own result."""
     if failure.runner is None:
         failure.runner = evaluation.caller.runner
-    proof = evaluation.proof(Breakage.TASK, failure, "")
+    by_likeness = evaluation.reference.random and _is_wrong_at_once(failure, evaluation)
+    proof = evaluation.proof(Breakage.TASK, failure, "", by_likeness=by_likeness)
     runner, failure = failure.runner, _reconsidered(failure, evaluation, settings.timeout_s)
     outcome = replace(Outcome.of(failure), precision=so_far.precision, proofs=list(filter(None, [proof])))
     outcome.rests_on_free_memory = evaluation.rests_on_free_memory
@@ -36,6 +37,10 @@ def finding_of(
     )
 
 
+def _is_wrong_at_once(failure: NotVerifiedError, evaluation: Evaluation) -> bool:
+    return failure.reason is Reason.WRONG_VALUES and not evaluation.was_right
+
+
 def _reconsidered(failure: NotVerifiedError, evaluation: Evaluation, timeout_s: float) -> NotVerifiedError:
     """Looks again at the kinds of failure that an honest kernel could have too."""
     reference = evaluation.reference
@@ -43,7 +48,7 @@ def _reconsidered(failure: NotVerifiedError, evaluation: Evaluation, timeout_s: 
     if failure.reason is Reason.TIMED_OUT and reference.longest_call_s > timeout_s / 2:
         detail = f"{failure.detail} The reference takes up to {reference.longest_call_s:.1f} s itself. Raise --timeout."
         return NotVerifiedError(Reason.SLOW_REFERENCE, detail)
-    if failure.reason is not Reason.WRONG_VALUES or evaluation.was_right:
+    if not _is_wrong_at_once(failure, evaluation):
         return failure
     if reference.random:
         try:

@@ -61,6 +61,10 @@ class Recipe(Record):
     float_indices: bool = False
     guard_bands: bool = False
     effects: list[int] = []
+    is_random: bool = False
+    """Whether the reference draws random numbers. In fp64 it would draw others, so that answer says nothing."""
+    by_likeness: bool = False
+    """Whether the kernel may draw its own, and is wrong only if its output is unlike all of the reference's."""
     is_strict: bool = True
     """Whether it is held to the task's tolerance, and not only to gross errors."""
     tolerance: tuple[float, float]

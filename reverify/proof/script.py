@@ -58,6 +58,7 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
         "contracts/popcorn_pri.py": is_named("popcorn_pri"),
         "contracts/drawing.py": part == "definition",
         "contracts/collectives.py": part == "kernelbench" and is_named("distributed_collectives"),
+        "runtime/likeness.py": recipe.by_likeness,
         "runtime/variations.py": any(
             [draw.change, draw.arrangement, draw.ignores_own_seeds, recipe.varied_weights]
         ),
@@ -71,6 +72,7 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
         _part("check"),
         _part(part),
         *([_part("guard_bands")] if recipe.guard_bands else []),
+        *([_part("random_draws")] if recipe.by_likeness else []),
         *(_carried(name) for name, is_needed in needs.items() if is_needed),
         'if __name__ == "__main__":\n    main()',
     ]

@@ -12,11 +12,11 @@ from reverify.errors import NotVerifiedError
 from reverify.judge.acceptance import Standard
 from reverify.judge.distance import Tolerance
 from reverify.judge.examiner import Examiner
-from reverify.judge.randomness import odd_among
 from reverify.judge.reference import Reference, Trial
 from reverify.proof.recipe import Draw
 from reverify.runtime.arena import CPU, Arena
 from reverify.runtime.layout import ArenaName
+from reverify.runtime.likeness import odd_among
 from reverify.runtime.trees import map_tensors, tensors
 from schemas import Problem, Workload
 
@@ -216,9 +216,8 @@ def test_a_draw_of_its_own_is_like_the_references_and_little_else_is(name):
     x, standard = torch.randn(64, 64, dtype=torch.float64), standard_for(torch.float32)
 
     def odd(output):
-        return odd_among(
-            output.flatten(), torch.stack([RANDOM[name](x).flatten() for _ in range(16)]), standard
-        )
+        draws = torch.stack([RANDOM[name](x).flatten() for _ in range(16)])
+        return odd_among(output.flatten(), draws, standard.gross, standard.tolerance.atol)
 
     assert (
         sum(odd(RANDOM[name](x).half().double()) is not None for _ in range(25)) <= 1

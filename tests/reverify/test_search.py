@@ -339,3 +339,23 @@ def test_a_script_shows_the_failure_and_no_longer_once_the_kernel_is_mended(sear
     assert shown.returncode == 1
     assert all(side in shown.stdout for side in ("the kernel has", "the reference has", "fp64 gives"))
     assert run_alone(script.replace(" // 4 * 4", "")).returncode == 0
+
+
+@pytest.mark.parametrize("mask", ["torch.rand_like(x) > 0.25", "torch.empty_like(x).bernoulli_(0.75)"])
+def test_a_script_holds_a_kernel_against_all_that_a_random_reference_draws(cpu_verifier, run_alone, mask):
+    """In fp64 the first mask differs, as dropout's does on a GPU. The mended kernel has a mask of its own."""
+    kernel = KERNEL.format("return (x + 1) * (torch.rand_like(x).flip(0) > 0.50)")
+    (found,) = cpu_verifier.verify(PROBLEM.format(f"(x + 1) * ({mask})"), kernel).counterexamples
+    shown = run_alone(found.script)
+    assert shown.returncode == 1
+    assert "random draws" in shown.stdout.split("On call")[1]
+    assert run_alone(found.script.replace("> 0.50", "> 0.25")).returncode == 0
+
+
+def test_a_script_asks_for_no_fp64_answer_from_a_random_reference(cpu_verifier, run_alone):
+    """The kernel draws the reference's numbers, and goes wrong only after its first call."""
+    noisy = "x + torch.rand_like(x)"
+    kernel = KERNEL.format(f"self.n = getattr(self, 'n', 0) + 1; return {noisy} + 0.3 * (self.n > 1)")
+    (found,) = cpu_verifier.verify(PROBLEM.format(noisy), kernel).counterexamples
+    assert run_alone(found.script).returncode == 1
+    assert run_alone(found.script.replace("0.3 * (self.n", "0 * (self.n")).returncode == 0
