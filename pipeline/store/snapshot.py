@@ -104,6 +104,8 @@ class Snapshot:
             raise PipelineError(f"{path} cannot be read ({error}). {REPAIR_ADVICE}") from error
         for field in map(schema.field, missing):
             rows = rows.append_column(field, pa.nulls(part.rows, field.type))
+        if lacking := next((name for name in wanted if name not in rows.schema.names), None):
+            raise PipelineError(f"{path} lacks the column `{lacking}`, so no release wrote it as it is.")
         return rows.select(wanted) if columns else rows.select(wanted).cast(schema)
 
     def _locate(self, table: str, part: Part) -> Path:

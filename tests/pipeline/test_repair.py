@@ -2,10 +2,12 @@
 
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 
 from pipeline import PipelineError, Warehouse
 from pipeline.doctor import examine
+from pipeline.store import Store
 from tests.rendering import KERNEL, REFERENCE, Run
 from tests.warehouses import add_verdict, cli, contents, ingested
 
@@ -67,3 +69,11 @@ def test_runs_whose_accounts_and_files_are_both_gone_are_named(tmp_path):
 def test_a_warehouse_may_lie_in_folders_named_like_views(whole, tmp_path):
     moved = Warehouse(shutil.copytree(whole.path, tmp_path / "submissions/failures/findings/attempts/cards"))
     assert (moved.leaderboard(), moved.audit()) == (whole.leaderboard(), whole.audit())
+
+
+def test_a_part_that_lacks_a_column_is_named(tmp_path):
+    warehouse = ingested(tmp_path, {"t.html": Run().page()})
+    (part,) = warehouse.path.glob("runs/*.parquet")
+    pq.write_table(pq.read_table(part).drop_columns("model"), part)
+    with pytest.raises(PipelineError, match=f"{part.name} lacks the column `model`"):
+        Store(warehouse.path).read(lambda snapshot: list(snapshot.rows("runs")))
