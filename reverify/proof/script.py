@@ -58,6 +58,7 @@ def script_of(case: Case, solution: Solution, proof: Proof, *, on_gpu: bool) -> 
         "contracts/popcorn_pri.py": is_named("popcorn_pri"),
         "contracts/drawing.py": part == "definition",
         "contracts/collectives.py": part == "kernelbench" and is_named("distributed_collectives"),
+        "runtime/bits.py": recipe.by_likeness,
         "runtime/likeness.py": recipe.by_likeness,
         "runtime/variations.py": any(
             [draw.change, draw.arrangement, draw.ignores_own_seeds, recipe.varied_weights]

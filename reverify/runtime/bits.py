@@ -1,4 +1,4 @@
-"""Cheap looks at tensors that may be gigabytes."""
+"""Cheap looks at tensors that may be gigabytes. Scripts carry this file's text, so it needs only torch."""
 
 import torch
 from torch import Tensor

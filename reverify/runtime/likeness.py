@@ -1,12 +1,15 @@
-"""Whether an output could be one of a random reference's draws. Scripts carry this file's text, so it needs only torch.
+"""Whether an output could be one of a random reference's draws.
 
-Each of the reference's draws is measured against the others, and so is the kernel's output.
+Each of the reference's draws is measured against the others, and so is the kernel's output. Scripts carry this file's
+text and that of bits.py, so both need only torch.
 """
 
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
+
+from reverify.runtime.bits import sample
 
 DRAWS = 16
 _SAMPLE = 2**15
@@ -18,16 +21,11 @@ Views = dict[str, Tensor]
 
 def views_of(output: Tensor) -> Views:
     """Samples of an output, which are small enough to keep for every draw."""
-
-    def sampled(view: Tensor) -> Tensor:
-        step = view.numel() // _SAMPLE | 1 if view.numel() > 2 * _SAMPLE else 1
-        return view.reshape(-1)[::step].to("cpu", torch.float64, copy=True)
-
     output = torch.view_as_real(output.resolve_conj()) if output.is_complex() else output
     views = {"elements": output}
     if output.dim() and output.element_size() > 1:
         views["row sums"] = output.sum(-1, dtype=torch.float32)
-    return {name: sampled(view) for name, view in views.items()}
+    return {name: sample(view, size=_SAMPLE).flatten().double().cpu() for name, view in views.items()}
 
 
 def unlike_the_draws(output: Tensor, draws: list[Views], gross: float, atol: float) -> str | None:

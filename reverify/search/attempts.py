@@ -20,9 +20,7 @@ from reverify.search.sizing import Axes, Sizing
 from schemas import Breakage, Effect, Verdict
 
 _COPIES = 12  # of the inputs and outputs: in the judge, the arenas and the runner, and in fp64
-_HOST_BYTES_PER_SECOND = (
-    2**26
-)  # where the host draws the inputs, one larger attempt would outlast the whole search
+_HOST_BYTES_PER_SECOND = 2**26  # drawing more on the host would outlast the whole search
 _MOST_NEW_WEIGHT_BYTES = 2**27  # they are drawn on the CPU
 _FEW_ELEMENTS = 16
 
