@@ -105,7 +105,8 @@ def qualify(
 
 
 def _fingerprint(trial: Trial) -> list[int]:
-    return list(map(checksum, tensors(trial.inputs)))
+    """Samples tell two draws apart, and a whole checksum of gigabytes takes tens of milliseconds."""
+    return [checksum(sample(tensor)) for tensor in tensors(trial.inputs)]
 
 
 def _study(reference: Reference, trial: Trial, *, traces: bool) -> tuple[Trace, float]:
