@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from reverify import Job, Verifier
-from reverify.build.builder import BACKGROUND
+from reverify.sandbox.launcher import BACKGROUND
 from schemas import Verification
 
 SLOWER_THAN_US = 100

@@ -4,10 +4,11 @@ import secrets
 import threading
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from reverify.build.builder import BACKGROUND, Builder, copy_out, spare_cores
+from reverify.build.builder import Builder, copy_out, spare_cores
 from reverify.build.client import failure_of
 from reverify.build.progress import Build
 from reverify.build.requests import BuildRequest, Built
@@ -20,9 +21,10 @@ from reverify.messages import PREPARED, Heartbeat, Rehearse
 from reverify.outcome import Outcome
 from reverify.phases import Phases
 from reverify.sandbox.channel import Channel, Done, GarbledError
-from reverify.sandbox.launcher import Launcher
+from reverify.sandbox.launcher import BACKGROUND, Launcher
 from reverify.sandbox.messages import Role
 from schemas import Reason, Stage, Symptom
+from schemas.verification import MachineCode
 
 _MOST_BUILDS = 64
 _WARNING_FILTERS = threading.Lock()  # they belong to the whole process
@@ -42,6 +44,7 @@ class Builds:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._asked: dict[str, Build] = {}
+        self._readings: dict[Path, Future[MachineCode]] = {}
         self._requests = 0
         self.prepared: Path | None = None
         """An archive of what its languages compiled ahead."""
@@ -61,6 +64,8 @@ class Builds:
         if built.library and not self._builder.cache.still_has(built.library):
             del self._asked[request.key()]
             built = self.start(request).result()
+        if request.with_cuda and built.library and built.library not in self._readings:
+            self._readings[built.library] = self._builder.disassembler.submit(built.library)
         return built
 
     def discard(self) -> None:
@@ -70,6 +75,10 @@ class Builds:
 
     def results(self) -> list[Built]:
         return [build.result() for build in self._asked.values()]
+
+    def machine_code(self) -> list[MachineCode]:
+        """What each CUDA library that the kernel was given is made of."""
+        return [reading.result() for reading in self._readings.values()]
 
     def turn_out_slow(self) -> bool:
         return any(build.turns_out_slow() for build in self._asked.values())

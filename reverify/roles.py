@@ -3,6 +3,7 @@
 import importlib
 
 from reverify.build.compiler import compile_one
+from reverify.build.disassembly import disassemble_one
 from reverify.build.thin.maker import make_shim
 from reverify.contracts import CONTRACTS
 from reverify.judge.session import judge
@@ -31,6 +32,7 @@ def _stand_by(caller: Channel) -> None:
 
 ROLES = {
     Role.COMPILE: compile_one,
+    Role.DISASSEMBLE: disassemble_one,
     Role.MAKE_SHIM: make_shim,
     Role.REHEARSE: rehearse,
     Role.INSTRUMENTED: run_instrumented,

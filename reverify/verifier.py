@@ -267,7 +267,7 @@ class Verifier:
         strangers = [one.other_processes for one in each if one.other_processes is not None]
         built = ticket.builds.results()
         for one in each:
-            one.machine_code = largest([one.machine_code, *(build.machine_code for build in built)])
+            one.machine_code = largest([one.machine_code, *ticket.builds.machine_code()])
         reasons = [f"Built with torch's own headers, because of: {b.why_stock}" for b in built if b.why_stock]
         of_builds = "\n".join(filter(None, [*(build.output for build in built), *reasons]))
         own = (outcome.log or "")[-_MOST_LOG_CHARS // 2 :]

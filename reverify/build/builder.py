@@ -12,6 +12,7 @@ from pathlib import Path
 from reverify.build import targets
 from reverify.build.cache import BuildCache
 from reverify.build.diagnosis import FIRST_ERROR, first_error, missed_in, reason_for
+from reverify.build.disassembly import Disassembler
 from reverify.build.messages import Compile, Compiled
 from reverify.build.progress import Build
 from reverify.build.requests import ARTIFACT, BuildRequest, Built, Compilation, Extension
@@ -22,13 +23,10 @@ from reverify.job import Settings
 from reverify.phases import Phases
 from reverify.resources import memory_bytes, usable_cores
 from reverify.sandbox.channel import GarbledError
-from reverify.sandbox.launcher import Launcher
+from reverify.sandbox.launcher import BACKGROUND, Launcher
 from reverify.sandbox.messages import Role
 from reverify.toolchain import Toolchain
 from schemas import Reason
-
-BACKGROUND = 19
-"""The niceness of work that must not disturb a timing."""
 
 _BYTES_PER_BUILD = 5 * 2**30  # nvcc and g++ side by side, on torch's headers
 _MOST_OUTPUT_CHARS = 12_000
@@ -65,6 +63,7 @@ class Builder:
         self._pool = ThreadPoolExecutor(lanes)
         self._confirming = ThreadPoolExecutor(max(1, lanes // 2))
         """A thin build that failed is tried again with torch's headers here, where it holds no other build up."""
+        self.disassembler = Disassembler(launcher)
         self._kit = None
         if not settings.stock_build:
             with_cuda = bool(self._architectures) and not toolchain.missing(cuda=True)
@@ -89,6 +88,7 @@ class Builder:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         self._confirming.shutdown(cancel_futures=True)
+        self.disassembler.close()
 
     def _targeted(self, request: BuildRequest) -> BuildRequest:
         """The request with flags that name our GPUs, where the solution does not name an architecture itself."""
@@ -159,8 +159,8 @@ class Builder:
             self._launcher.start(Role.COMPILE, environment, niceness=BACKGROUND) as worker,
         ):
             try:
-                compiled = worker.channel.ask(request, Compiled, self._settings.build_timeout_s)
-                if (output := compiled.errors) is None:
+                output = worker.channel.ask(request, Compiled, self._settings.build_timeout_s).errors
+                if output is None:
                     copy_out(worker.scratch / ARTIFACT, destination / ARTIFACT)
             except TimeoutError:
                 return self._unfinished(worker.end().cpu_s)
@@ -174,7 +174,6 @@ class Builder:
                 module_name=name,
                 method=method,
                 cpu_s=worker.end().cpu_s,
-                machine_code=compiled.machine_code,
                 failure=failure,
                 missing=missing,
                 output=_diagnostics(output or ""),

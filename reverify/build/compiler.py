@@ -10,11 +10,9 @@ from unittest import mock
 
 from torch.utils import cpp_extension
 
-from reverify.build.machine_code import read_machine_code
 from reverify.build.messages import Compile, Compiled
 from reverify.build.requests import ARTIFACT, Compilation, Extension
 from reverify.sandbox.channel import Channel, Done
-from schemas.verification import MachineCode
 
 _COUNTED = ("cudaMalloc", "cudaMallocAsync", "cudaFree", "cudaFreeAsync")
 _INCLUDING = ("-I", "-isystem")
@@ -32,9 +30,7 @@ def compile_one(caller: Channel) -> None:
             build_with_torch(_counting(request.build), request.module_name).rename(ARTIFACT)
     except (RuntimeError, OSError) as error:
         output = str(error)
-    has_device_code = request.build.with_cuda and output is None
-    code = read_machine_code(Path(ARTIFACT)) if has_device_code else MachineCode()
-    caller.ask(Compiled(errors=output, machine_code=code), Done)
+    caller.ask(Compiled(errors=output), Done)
 
 
 def build_with_torch(extension: Extension, name: str) -> Path:

@@ -16,7 +16,7 @@ MATRIX_INSTRUCTION = re.compile(
 """In SASS or in PTX."""
 
 _USAGE = re.compile(r"REG:(\d+) STACK:(\d+) SHARED:(\d+) LOCAL:(\d+)")
-_TIMEOUT_S = 30
+DUMP_TIMEOUT_S = 30
 
 
 def largest(parts: Iterable[MachineCode]) -> MachineCode:
@@ -28,7 +28,7 @@ def largest(parts: Iterable[MachineCode]) -> MachineCode:
 def read_machine_code(library: Path) -> MachineCode:
     """Reads a built file's machine code. What NVIDIA's tools cannot tell is left unknown.
 
-    The file is untrusted, so this runs in the contained process that built it.
+    The file is untrusted, so this must run in a contained process.
     """
     each = (map(int, found) for found in _USAGE.findall(_dump("-res-usage", library)))
     code = largest(
@@ -50,7 +50,7 @@ def _dump(option: str, library: Path) -> str:
         command = [shutil.which("cuobjdump", path=path) or "cuobjdump", option, str(library)]
         environment = os.environ | {"PATH": path}
         return subprocess.check_output(
-            command, env=environment, text=True, errors="replace", timeout=_TIMEOUT_S
+            command, env=environment, text=True, errors="replace", timeout=DUMP_TIMEOUT_S
         )
     except (OSError, subprocess.SubprocessError):
         return ""

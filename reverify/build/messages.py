@@ -1,8 +1,9 @@
-"""What the caller and the workers that compile say to each other."""
+"""What the caller and the workers that compile or disassemble say to each other."""
+
+from pathlib import Path
 
 from reverify.build.requests import BuildRequest
 from schemas.record import Record
-from schemas.verification import MachineCode
 
 
 class Compile(Record):
@@ -17,4 +18,7 @@ class MakeShim(Record):
 class Compiled(Record):
     errors: str | None = None
     """The compiler's output, if it failed."""
-    machine_code: MachineCode = MachineCode()
+
+
+class Disassemble(Record):
+    library: Path

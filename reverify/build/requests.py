@@ -9,7 +9,6 @@ from pydantic import StringConstraints
 from schemas import Reason
 from schemas.ids import content_id
 from schemas.record import Record
-from schemas.verification import MachineCode
 
 RelativePath = Annotated[str, StringConstraints(pattern=r"^(?:[\w+-][\w.+-]*/)*[\w+-][\w.+-]*$")]
 
@@ -73,7 +72,6 @@ class Built(Record):
     why_stock: str | None = None
     """What kept it from the thin build."""
     cpu_s: float = 0.0
-    machine_code: MachineCode = MachineCode()
     failure: Reason | None = None
     missing: str | None = None
     """The language whose tools this machine lacks."""

@@ -23,6 +23,8 @@ from reverify.sandbox.messages import Contained, Ending, Role, Spawn
 
 _log = logging.getLogger(__name__)
 START_TIMEOUT_S = 300
+BACKGROUND = 19
+"""The niceness of work that must not disturb a timing."""
 _SYSTEM_FOLDERS = ("/usr", "/lib", "/lib64", "/bin", "/sbin", "/etc", "/opt", "/nix", "/proc", "/sys")
 _FIXED_VARIABLES = {
     "LANG": "C.UTF-8",

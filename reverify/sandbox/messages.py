@@ -11,6 +11,7 @@ class Role(StrEnum):
     """What a worker is started for. `reverify.roles` has the code of each."""
 
     COMPILE = auto()
+    DISASSEMBLE = auto()
     MAKE_SHIM = auto()
     REHEARSE = auto()
     INSTRUMENTED = auto()
