@@ -3,8 +3,8 @@
 import pytest
 
 from reverify import Settings, Verifier
-from reverify.toolchain import Toolchain
 from tests.reverify.test_instruments import KERNEL, REFERENCE
+from tests.reverify.test_languages import needs_nvcc
 
 STORE = "out[i] = fmaxf(x[i] * 2 + 1, 0);"
 MULTIPLIED = """float d[4] = {};
@@ -38,10 +38,7 @@ class ModelNew(torch.nn.Module):
 """
 
 
-@pytest.mark.skipif(
-    not Toolchain().torch_has_cuda or bool(Toolchain().missing(cuda=True)),
-    reason="needs a CUDA build of torch, and nvcc",
-)
+@needs_nvcc
 def test_it_is_read_without_a_gpu_and_from_a_cached_build_too():
     kernels = [KERNEL, KERNEL.replace(STORE, MULTIPLIED)] * 2
     with Verifier(settings=Settings(architecture="9.0")) as verifier:
