@@ -97,7 +97,13 @@ class Database:
             if files
             else "WHERE false"
         )
-        self.connection.execute(f"CREATE OR REPLACE VIEW {table} AS SELECT {columns} {rows}")
+        try:
+            self.connection.execute(f"CREATE OR REPLACE VIEW {table} AS SELECT {columns} {rows}")
+        except duckdb.BinderException:
+            next(
+                self.snapshot.scan(table), None
+            )  # DuckDB binds to the first part, and this names what it lacks
+            raise
         self._tables.add(table)
 
     @contextmanager

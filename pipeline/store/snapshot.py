@@ -4,6 +4,7 @@ A query needs only the names of the parts, so the slower parts of pyarrow are im
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -109,8 +110,12 @@ class Snapshot:
         return rows.select(wanted) if columns else rows.select(wanted).cast(schema)
 
     def _locate(self, table: str, part: Part) -> Path:
+        """A part that another tool has saved again can still be valid Parquet, so its size is checked."""
         if path := self.find(table, part):
-            return path
+            with suppress(FileNotFoundError):  # a writer moved it just now
+                if path.stat().st_size == part.size_bytes:
+                    return path
+                raise PipelineError(f"{path} cannot be read: it was cut or changed. {REPAIR_ADVICE}")
         raise PipelineError(
             f"{self.root / table / part.name} is in the manifest but missing. {REPAIR_ADVICE}"
         )

@@ -1,5 +1,6 @@
 """A damaged part is noticed, and rebuilt if anything that is left allows it."""
 
+import json
 import shutil
 
 import pyarrow.parquet as pq
@@ -15,6 +16,8 @@ DAMAGE = {
     "cut": lambda file: file.write_bytes(file.read_bytes()[:-40]),
     "deleted": lambda file: file.unlink(),
     "overwritten": lambda file: file.write_bytes(file.read_bytes()[:-40] + bytes(40)),
+    "saved without a row": lambda file: pq.write_table(pq.read_table(file).slice(1), file),
+    "saved without a column": lambda file: pq.write_table(pq.read_table(file).remove_column(0), file),
 }
 
 
@@ -44,11 +47,17 @@ def test_what_follows_from_the_rest_is_rebuilt(whole, tmp_path, table, how):
     assert not warehouse.repair().damaged
 
 
-def test_nothing_is_written_to_a_damaged_warehouse_and_queries_say_what_to_do(whole, tmp_path):
-    warehouse = damaged(whole, tmp_path, "runs")
-    for call in (warehouse.leaderboard, lambda: warehouse.ingest(tmp_path)):
-        with pytest.raises(PipelineError, match="pipeline repair"):
+@pytest.mark.parametrize("how", DAMAGE)
+def test_queries_name_a_damaged_part_and_say_what_to_do(whole, tmp_path, how):
+    warehouse = damaged(whole, tmp_path, "runs", how)
+    for call in (warehouse.leaderboard, warehouse.pending, lambda: warehouse.sql("FROM runs")):
+        with pytest.raises(PipelineError, match=r"(?s)runs/\w+\.parquet.*pipeline repair"):
             call()
+
+
+def test_nothing_is_written_to_a_damaged_warehouse(whole, tmp_path):
+    with pytest.raises(PipelineError, match="pipeline repair"):
+        damaged(whole, tmp_path, "runs").ingest(tmp_path)
 
 
 def test_lost_verdicts_are_named_and_their_bytes_kept(whole, tmp_path):
@@ -75,5 +84,10 @@ def test_a_part_that_lacks_a_column_is_named(tmp_path):
     warehouse = ingested(tmp_path, {"t.html": Run().page()})
     (part,) = warehouse.path.glob("runs/*.parquet")
     pq.write_table(pq.read_table(part).drop_columns("model"), part)
+    manifest = json.loads((listing := warehouse.path / "manifest.json").read_text())
+    manifest["tables"]["runs"][0]["size_bytes"] = part.stat().st_size
+    listing.write_text(json.dumps(manifest))
     with pytest.raises(PipelineError, match=f"{part.name} lacks the column `model`"):
         Store(warehouse.path).read(lambda snapshot: list(snapshot.rows("runs")))
+    with pytest.raises(PipelineError, match=f"{part.name} lacks the column `model`"):
+        warehouse.sql("FROM runs")
