@@ -53,8 +53,13 @@ def main() -> None:
 
         ask(runs[-1])
         began = monotonic()
-        verdicts, latencies = zip(*pool.map(ask, [run for run in runs for _ in range(GROUP)]), strict=True)
-        each_s = (monotonic() - began) / len(verdicts)
+        groups = [[pool.submit(ask, run) for _ in range(GROUP)] for run in runs]
+        answers: list[tuple[str, float]] = []
+        for run, group in zip(runs, groups, strict=True):
+            answers += [future.result() for future in group]
+            print(f"  {run['name']}: answered after {monotonic() - began:.1f} s", flush=True)
+        each_s = (monotonic() - began) / len(answers)
+    verdicts, latencies = zip(*answers, strict=True)
     median, slowest = (statistics.quantiles(latencies, n=100, method="inclusive")[n - 1] for n in (50, 99))
     print(f"{len(verdicts)} kernels, {dict(Counter(verdicts))}: {each_s:.2f} s each.")
     print(f"Latency: {median:.1f} s at the median, and {slowest:.1f} s at the 99th percentile.")
