@@ -100,9 +100,8 @@ class Database:
         try:
             self.connection.execute(f"CREATE OR REPLACE VIEW {table} AS SELECT {columns} {rows}")
         except duckdb.BinderException:
-            next(
-                self.snapshot.scan(table), None
-            )  # DuckDB binds to the first part, and this names what it lacks
+            # DuckDB binds to the first part. Reading that part names the column that it lacks.
+            next(self.snapshot.scan(table), None)
             raise
         self._tables.add(table)
 
