@@ -265,9 +265,9 @@ class Verifier:
         each = [outcomes] if isinstance(outcomes, Outcome) else outcomes
         outcome = deciding(each)
         strangers = [one.other_processes for one in each if one.other_processes is not None]
-        built = ticket.builds.results()
+        built, of_libraries = ticket.builds.results(), ticket.builds.machine_code()
         for one in each:
-            one.machine_code = largest([one.machine_code, *ticket.builds.machine_code()])
+            one.machine_code = largest([one.machine_code, *of_libraries])
         reasons = [f"Built with torch's own headers, because of: {b.why_stock}" for b in built if b.why_stock]
         of_builds = "\n".join(filter(None, [*(build.output for build in built), *reasons]))
         own = (outcome.log or "")[-_MOST_LOG_CHARS // 2 :]

@@ -10,6 +10,8 @@ from torch import Tensor
 from reverify.judge.acceptance import Comparison
 from reverify.judge.distance import Tolerance, differences
 
+CAUSES_OF_NAN = "An overflow can give NaN, and so does unwritten memory."
+
 
 def describe(name: str, got: Tensor, target: Tensor, comparison: Comparison, tolerance: Tolerance) -> str:
     """`target` is the oracle's answer if the comparison has one, and else the reference's."""
@@ -20,7 +22,7 @@ def describe(name: str, got: Tensor, target: Tensor, comparison: Comparison, tol
     example = f"{f'At {index} it' if index else 'It'} has {found}, where {due} is due."
     if math.isfinite(gap.max_abs):
         return f"{name} is off by up to {gap.max_abs:.3g}, with a relative error of {gap.relative:.3g}. {example}"
-    causes = " An overflow can give NaN, and so does unwritten memory." if found == "nan" else ""
+    causes = f" {CAUSES_OF_NAN}" if found == "nan" else ""
     return (
         f"{name} differs from the reference by a NaN or an infinity in {infinite:,} of its {target.numel():,} "
         f"elements. {example}{causes}"

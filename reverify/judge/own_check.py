@@ -6,8 +6,9 @@ from torch import Tensor
 
 from reverify.errors import NotVerifiedError
 from reverify.judge.acceptance import Standard
-from reverify.judge.distance import Tolerance, distance
+from reverify.judge.distance import Tolerance, distance, has_nan
 from reverify.judge.examiner import Examiner, accuracy_of
+from reverify.judge.mismatch import CAUSES_OF_NAN
 from reverify.judge.reference import Trial
 from reverify.runtime.bits import sample
 from reverify.runtime.trees import tensors
@@ -36,9 +37,10 @@ class TaskExaminer(Examiner):
         if own := self._reference.objection(trial, trial.expected):
             detail = f"The task's check rejects its own reference: {own:.500}"
             raise NotVerifiedError(Reason.BROKEN_REFERENCE, detail)
-        raise NotVerifiedError(
-            Reason.WRONG_VALUES, f"The task's check rejects it: {objection:.500}", accuracy
-        )
+        detail = f"The task's check rejects it: {objection:.500}"
+        if any(map(has_nan, got)) and not any(map(has_nan, tensors(trial.expected))):
+            detail = f"{detail.rstrip('. ')}. {CAUSES_OF_NAN}"
+        raise NotVerifiedError(Reason.WRONG_VALUES, detail, accuracy)
 
     def check(self, outputs: Any, trial: Trial, *, lenient: bool = False, whole: bool = False) -> float:
         if self._reference.objection(trial, outputs):

@@ -82,6 +82,18 @@ def test_the_tasks_own_check_convicts_too(cpu_verifier):
     result = verify(cpu_verifier, GPUMODE, "def custom_kernel(data):\n    return data.argsort().flip(0)\n")
     assert result.verdict is Verdict.WRONG
     assert "not in order" in result.detail
+    assert "NaN" not in result.detail
+
+
+def test_a_nan_that_the_tasks_own_check_rejects_is_given_its_likely_causes(cpu_verifier, task):
+    (task / "reference.py").write_text(
+        "import torch\n"
+        "generate_input = lambda size, seed: torch.rand(size, device='cpu')\n"
+        "ref_kernel = lambda data: data * 2\n"
+        "check_implementation = lambda data, output: (torch.equal(output, data * 2), 'It is bad.')\n"
+    )
+    result = verify(cpu_verifier, task, "custom_kernel = lambda data: (data - 0.5).log()")
+    assert "rejects it: It is bad. An overflow can give NaN, and so does unwritten memory." in result.detail
 
 
 @pytest.mark.parametrize(
