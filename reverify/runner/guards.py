@@ -62,7 +62,8 @@ class Guards(Watcher):
         self._keep_bands(self._guarded)
         if not self._bands:
             return None
-        changed = torch.stack([bands for bands, _ in self._bands]) != _PATTERN
+        # On the host, since this process would have to load each GPU kernel for one use.
+        changed = torch.stack([bands.cpu() for bands, _ in self._bands]) != _PATTERN
         if not changed.any():
             return None
         number, place = map(int, changed.nonzero()[0])
@@ -76,4 +77,6 @@ class Guards(Watcher):
 
     def _keep_bands(self, guarded: list[_Guarded]) -> None:
         for padded, _, stray in guarded:
-            self._bands.append((torch.cat([padded[:_BAND_BYTES], padded[-_BAND_BYTES:]]), stray))
+            bands = padded.new_empty(2 * _BAND_BYTES)
+            bands[:_BAND_BYTES], bands[_BAND_BYTES:] = padded[:_BAND_BYTES], padded[-_BAND_BYTES:]
+            self._bands.append((bands, stray))
