@@ -1,6 +1,7 @@
 """What harbor and inspect-ai read from the files that are named on standard input. `agent_logs.py` runs it."""
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -52,6 +53,7 @@ def as_atif(file: Path) -> str:
 
 
 if __name__ == "__main__":
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or harbor's import downloads a price list
     task = sys.argv[1]
     read = {"inspect": by_inspect, "atif": as_atif}.get(task, lambda log: by_harbor(task, log))
     print(json.dumps({path: read(Path(path)) for path in sys.stdin.read().splitlines()}))
