@@ -51,6 +51,10 @@ _PRIVATE_V6 = r"(?i:f[cd][0-9a-f]{2}|fe80)(?::[0-9a-fA-F]{0,4}){2,7}"
 _PRIVATE_HOST = r"ip-(?:10|172|192)(?:-\d{1,3}){3}"
 _HOMES = r"[/\\](?:home\d*|[Uu]sers?|scratch\d*|people|u)[/\\]+"
 _ACCOUNT = r"[^\W\d][\w-]{0,63}(?:\.(?!py\b|h\b|cu\b)\w{1,63}){0,3}"
+# The logins that systems and clouds' images come with. They name nobody, and kernels use them in include paths.
+_STOCK_ACCOUNT = re.compile(
+    "root|ubuntu|debian|centos|ec2-user|sagemaker-user|azureuser|opc|paperspace|shadeform|jovyan|jupyter|vscode|runner"
+)
 _SHARED_FOLDERS = (
     r"(?:dataset|model|cache|tmp|shared?|checkpoint|input|output|result|log|train|test|user|home)s?"
 )
@@ -76,6 +80,10 @@ def _is_given_a_secret(match: re.Match[str]) -> bool:
     return is_literal or (
         not re.search(r"[(\[]", value) and (looks_random(value) or bool(re.search(r"\d", value)))
     )
+
+
+def _names_a_person(match: re.Match[str]) -> bool:
+    return not _STOCK_ACCOUNT.fullmatch(match["secret"])
 
 
 def _after(hint: str, lead: str, value: str = f"{_VALUE}{{6,999}}") -> Rule:
@@ -146,10 +154,12 @@ RULES = (
         Kind.ACCOUNT,
         rf"{_HOMES}|torchinductor_|pytest-of-",
         rf"(?:{_HOMES}(?:(?:users?|gpfs|home)/)?|torchinductor_|pytest-of-)(?P<secret>{_ACCOUNT})",
+        _names_a_person,
     ),
     Rule(
         Kind.ACCOUNT,
         r"/(?:data|raid|nfs)\d*/",
         rf"{START}(?<![._}})/-])(?:/mnt)?/(?:data|raid|nfs)\d*/(?!{_SHARED_FOLDERS}/)(?P<secret>{_ACCOUNT})(?=/)",
+        _names_a_person,
     ),
 )

@@ -111,6 +111,12 @@ def test_a_file_saved_another_way_gives_the_same_rows(render, way, tmp_path):
     assert saved == clean
 
 
+def test_a_stray_byte_spoils_no_other_character(tmp_path):
+    data = Run().trajectory().replace("One pass", "μμ STRAY One pass").encode().replace(b"STRAY", b"\xe9")
+    (reasoning, *_) = rows(ingested(tmp_path, {"t.json": data}), "turns", "reasoning")
+    assert "μμ \ufffd One pass" in reasoning
+
+
 def test_the_letter_case_of_a_response_type_does_not_matter(tmp_path):
     text = Run().trajectory().replace('"type": "reasoning"', '"type": " Reasoning"')
     assert rows(ingested(tmp_path, {"t.json": text}), "turns", "reasoning") == [Turn.reasoning] * 3

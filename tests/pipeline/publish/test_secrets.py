@@ -151,10 +151,16 @@ def test_a_secret_goes_from_everywhere_and_what_looks_random_is_listed(tmp_path)
         "bool passed = check_outputs(a, b);",
         "load('/data/datasets/a.pt'), f'{root}/data/part/a'",
         "--token $HF_TOKEN",
+        "include = ['/home/ubuntu/cuda/include', '/home/ec2-user/include', '/tmp/torchinductor_root']",
     ],
 )
 def test_code_is_left_alone(code):
     assert Scrubber().text(code) == code
+
+
+@pytest.mark.parametrize("name", ["ubuntu-mia", "ubuntu2", "root.mia", "Ubuntu"])
+def test_a_name_that_only_resembles_a_stock_account_goes(name):
+    assert Scrubber().text(f"/home/{name}/a.py") == "/home/REDACTED_USER/a.py"
 
 
 def test_no_real_kernel_is_changed(corpus):
