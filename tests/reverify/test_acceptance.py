@@ -126,3 +126,18 @@ def test_a_workloads_own_tolerance_comes_before_the_harnesss(harness, expected):
         (1e-5, 2e-5),
         expected,
     )
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        ({"float32": (1e-5, 2e-5)}, (1e-5, 2e-5)),
+        ({"float32": (1e-3, 1e-3), "float64": (1e-5, 0.1)}, (1e-5, 0.1)),
+    ],
+)
+def test_the_loosest_stated_tolerance_holds_whatever_the_inputs_type(stated, expected):
+    entries = [{"dtype": dtype, "atol": atol, "rtol": rtol} for dtype, (atol, rtol) in stated.items()]
+    workload = Workload(workload_id="default", tolerances=entries)
+    case = Case(problem=Problem(source=""), workload=workload, harness="kernelbench", precision=None)
+    outputs = [ONES.to(getattr(torch, dtype)) for dtype in stated]
+    assert tuple(Standard.of(case, [ONES.half()], outputs).tolerance) == expected

@@ -62,6 +62,9 @@ def test_a_difference_on_few_problems_gets_a_win_and_a_loss():
         ([0.5] * 15 + [-0.5] * 5 + [0] * 9, 2 * sum(math.comb(20, k) for k in range(6)) / 2**20),
         ([-0.5] * 15 + [0.5] * 5, 2 * sum(math.comb(20, k) for k in range(6)) / 2**20),
         ([1, -1], 1),
+        ([0, 0], 1),
+        ([0.1, 0.2, 0.3, -0.1], 6 / 16),
+        ([2] * 10 + [-1] * 10, 2 * (1 - 0.92135)),
         ([1, 2, 3, -1], 6 / 16),
         ([0.2] * 10 + [-0.1] * 10, 2 * (1 - 0.92135)),  # z is the square root of 2
     ],
