@@ -90,6 +90,13 @@ def test_a_mistake_gets_a_message_and_its_exit_code(arguments, code, said, call,
     assert (result[0], result[1], said in result[2]) == (code, "", True), result
 
 
+def test_a_missing_gpu_is_not_a_failed_kernel(call, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    write(tmp_path, {"reference.py": REFERENCE, "kernel.py": KERNEL})
+    code, _, said = call("verify", "reference.py", "kernel.py")
+    assert (code, "GPU" in said) == (3, True)
+
+
 def test_text_from_a_trace_stays_text_in_every_format(call, tmp_path):
     ingested(tmp_path, {"t": Run(model=HOSTILE).trajectory()})
     styles = ("json", "csv", "table", "markdown", "latex")
