@@ -141,3 +141,38 @@ def test_the_loosest_stated_tolerance_holds_whatever_the_inputs_type(stated, exp
     case = Case(problem=Problem(source=""), workload=workload, harness="kernelbench", precision=None)
     outputs = [ONES.to(getattr(torch, dtype)) for dtype in stated]
     assert tuple(Standard.of(case, [ONES.half()], outputs).tolerance) == expected
+
+
+def test_integers_get_their_distances_to_the_oracle():
+    want = torch.arange(100)
+    compared = USUAL.compare(want + 3, want + 1, want)
+    assert (compared.to_oracle.max_abs, compared.references_own.max_abs) == (3, 1)
+
+
+def test_noise_is_no_excuse_where_the_reference_itself_is_outside_the_tolerance():
+    zeros = torch.zeros(1000)
+    outcomes = [is_right(USUAL, zeros - 9e-5, zeros + own, zeros.double()) for own in (9e-5, 1.5e-4)]
+    assert outcomes == [True, False]
+
+
+def test_the_oracle_judges_what_is_left_beside_the_outliers():
+    standard, zeros = USUAL._replace(matched_ratio=0.99), torch.zeros(1000)
+    got = with_errors(1, 1.0, zeros - 9e-5)
+    with_oracle, without = (standard.compare(got, zeros + 1e-8, exact) for exact in (zeros.double(), None))
+    assert (with_oracle.is_right, without.is_right, without.outliers) == (True, False, None)
+
+
+def test_outliers_are_allowed_in_an_output_of_another_type():
+    standard = USUAL._replace(matched_ratio=0.99)
+    assert [is_right(standard, with_errors(n, 1.0).double(), ONES) for n in (10, 11)] == [True, False]
+
+
+def test_on_a_new_input_an_outlier_is_far_off_for_a_typical_element():
+    want = torch.cat([100 * ONES, 0 * ONES])
+    got = with_errors(20, 1000.0, want + 0.05)
+    assert len(USUAL._replace(matched_ratio=0.99).compare(got, want, lenient=True).outliers) == 20
+
+
+def test_a_fitted_tolerance_allows_no_element_to_be_off_by_more_than_its_size():
+    fitted = Standard(Tolerance(5.0, 0.01), narrow=False, is_coarse=True)
+    assert [is_right(fitted, with_errors(1, error), ONES) for error in (0.9, 1.5)] == [True, False]
